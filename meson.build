@@ -11,6 +11,6 @@ install_subdir(
   'crowdfast',
   install_dir: py.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_files: ['kernels/meson.build'],
+  exclude_files: ['_kernels/meson.build'],
 )
-subdir('crowdfast/kernels')
+subdir('crowdfast/_kernels')

@@ -16,7 +16,7 @@ import pandas as pd
 
 import crowdfast as cf
 from bench import datasets
-from crowdfast.models.aggregator import Aggregator
+from crowdfast._estimators.aggregator import Aggregator
 
 GROUPS = {"crowd": datasets.CROWD, "dependent": datasets.DEPENDENT}
 #: The constants that were chosen on these sets, and the values that compete.
@@ -65,7 +65,7 @@ def left_out(sets: Sets) -> pd.DataFrame:
     for values in itertools.product(*CONSTANTS.values()):
         with ExitStack() as stack:
             for name, value in zip(CONSTANTS, values, strict=True):
-                stack.enter_context(patch(f"crowdfast.models.consensus.{name}", value))
+                stack.enter_context(patch(f"crowdfast._components.consensus.{name}", value))
             tried.append(scores(cf.Consensus, sets))
     merit = pd.DataFrame([each.accuracy - each.log_loss / 10 for each in tried], range(len(tried)))
     return pd.DataFrame(

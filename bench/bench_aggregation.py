@@ -9,9 +9,9 @@ import pytest
 import crowdfast as cf
 from bench.numpy_em import NumpyDawidSkene
 from bench.timing import best_time, peak_bytes, seconds
-from crowdfast.em import passes
-from crowdfast.models.intake import meet, open_batch
-from crowdfast.threads import Threads
+from crowdfast._engine import passes
+from crowdfast._estimators.intake import meet, open_batch
+from crowdfast._utils import threads
 
 PLAIN = {"n_iter": 20, "tol": -np.inf, "smoothing": 0, "accelerate": False}
 
@@ -27,10 +27,10 @@ def with_text_ids(votes: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def one_pass(n_classes: int, threads: Threads):
+def one_pass(n_classes: int):
     """Return a call that makes one pass over the large votes."""
     votes = cf.Votes(large(n_classes))
-    batch = open_batch(votes, *meet(votes, None, None), threads)
+    batch = open_batch(votes, *meet(votes, None, None))
     counts, totals = batch.shares
     table = passes.padded(np.log(counts / batch.cells.by_worker(counts)[batch.cells.worker]))
     prior = passes.padded_prior(np.log(totals / totals.sum()))
@@ -57,8 +57,8 @@ def test_whole_fit(race, n_classes, ids):
 def test_one_pass(race, report, n_classes, target):
     baseline = NumpyDawidSkene(large(n_classes))
     parameters = baseline.parameters()
-    with Threads() as threads:
-        ours, batch = one_pass(n_classes, threads)
+    with threads.limit():
+        ours, batch = one_pass(n_classes)
         work = f"Large, one pass, {n_classes} classes"
         time = race(work, ours, "SciPy", lambda: baseline.one_pass(*parameters), target)
         reading = best_time(lambda: batch.compact.sum(_read))
@@ -71,9 +71,17 @@ def _read(rows) -> int:
 
 @pytest.mark.parametrize("n_classes", [2, 8])
 def test_two_threads(race, n_classes):
-    with Threads(1) as one, Threads(2) as two:
-        calls = one_pass(n_classes, two)[0], one_pass(n_classes, one)[0]
-        race(f"Large, one pass on two threads, {n_classes} classes", calls[0], "one", calls[1], 1.7)
+    def on(n_threads: int):
+        with threads.limit(n_threads):
+            call, _ = one_pass(n_classes)
+
+        def passes_on_own_pool():
+            with threads.limit(n_threads):
+                return [call() for _ in range(10)]
+
+        return passes_on_own_pool
+
+    race(f"Large, ten passes on two threads, {n_classes} classes", on(2), "one", on(1), 1.7)
 
 
 @pytest.mark.parametrize(("n_classes", "edge"), [(2, 0.2), (2, 0.1), (4, 0.2)])

@@ -14,9 +14,9 @@ from pyarrow import csv, json, parquet
 
 import crowdfast as cf
 from bench.timing import best_time, seconds
-from crowdfast.cli.aggregate import aggregate
-from crowdfast.cli.reading import Reading
-from crowdfast.files import read_features
+from crowdfast._cli.aggregate import aggregate
+from crowdfast._cli.reading import Reading
+from crowdfast._io import read_features
 
 ROLES = ["task", "worker", "label"]
 BYTECODE = tempfile.TemporaryDirectory()

@@ -9,7 +9,7 @@ import lazy_loader
 # Python started in a clone finds this source folder first, but only the installed copy has compiled
 # kernels. So every module comes from that copy. An editable install has none, and needs none.
 _root = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
-if os.path.exists(os.path.join(_root, "crowdfast", "kernels", "meson.build")):
+if os.path.exists(os.path.join(_root, "crowdfast", "_kernels", "meson.build")):
     _installed = PathFinder.find_spec(
         __name__, [entry for entry in sys.path if os.path.realpath(entry) != _root]
     )

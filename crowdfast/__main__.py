@@ -1,3 +1,3 @@
-from crowdfast.cli import main
+from crowdfast._cli import main
 
 main()

@@ -10,7 +10,7 @@ settings.load_profile("seeded")
 @pytest.fixture(params=["baseline", "avx2", "avx512"])
 def build(request, monkeypatch):
     """Run a test once in each instruction set's build."""
-    from crowdfast.kernels import builds
+    from crowdfast._kernels import builds
 
     if request.param not in builds.AVAILABLE:
         pytest.skip(f"this processor cannot run {request.param}")
@@ -20,13 +20,13 @@ def build(request, monkeypatch):
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Make even small inputs use all the threads that they are allowed."""
-    monkeypatch.setattr("crowdfast.threads.WORK_PER_THREAD", 1)
+    monkeypatch.setattr("crowdfast._utils.threads.WORK_PER_THREAD", 1)
 
 
 @pytest.fixture
 def cli(monkeypatch, capfd):
     """Run the command in this process, and return its exit status, output and messages."""
-    from crowdfast.cli import main
+    from crowdfast._cli import main
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["crowdfast", *map(str, arguments)])

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
     ("program", "unwanted"),
     [
         ("import crowdfast", "numpy"),
-        ("from crowdfast.cli import app; app(['--help'], standalone_mode=False)", "numpy"),
+        ("from crowdfast._cli import app; app(['--help'], standalone_mode=False)", "numpy"),
         (
             "import crowdfast as cf; cf.aggregate(cf.simulate().votes).labels_",
             "sklearn dask matplotlib",

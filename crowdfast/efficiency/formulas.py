@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdfast.arrays import Floats
-from crowdfast.efficiency.ranges import Numbers, common_shape
-from crowdfast.efficiency.supervisors import Supervisor, Unsupervised
-from crowdfast.errors import InputError, warn
-from crowdfast.kernels import _efficiency
-from crowdfast.kernels.builds import best
-from crowdfast.settings import check_flag, check_number, within
-from crowdfast.threads import Threads
+from crowdfast._components.supervisors.ranges import Numbers, common_shape
+from crowdfast._components.supervisors.sources import Supervisor, Unsupervised
+from crowdfast._kernels import _efficiency
+from crowdfast._kernels.builds import best
+from crowdfast._utils import threads
+from crowdfast._utils.arrays import Floats
+from crowdfast._utils.errors import InputError, warn
+from crowdfast._utils.validation import check_flag, check_number, within
 
 RAREST = 1e-12  # rounding error grows as 1/√prevalence
 CELL_COST = 500  # nanoseconds
@@ -46,7 +46,7 @@ def relative_efficiency(
     out = np.empty((*cells.shape[:-1], 2))
     rows, results = cells.reshape(-1, 6), out.reshape(-1, 2)
     kernel = best(_efficiency).efficiency
-    with Threads(n_threads) as threads:
+    with threads.limit(n_threads):
         threads.over(lambda run: kernel(family, rows[run], tol, results[run]), len(rows), CELL_COST)
 
     if axes:

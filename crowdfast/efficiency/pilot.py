@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from crowdfast.arrays import Floats
+from crowdfast._components.discriminant.analysis import Analysis
+from crowdfast._components.discriminant.reports import Reports
+from crowdfast._components.supervisors.sources import Supervisor
+from crowdfast._estimators.stochastic_lda import StochasticLDA
+from crowdfast._utils.arrays import Floats
+from crowdfast._utils.errors import ConvergenceWarning, InputError
 from crowdfast.efficiency.formulas import relative_efficiency
-from crowdfast.efficiency.supervisors import Supervisor
-from crowdfast.errors import ConvergenceWarning, InputError
-from crowdfast.models.discriminant.fitting import Analysis
-from crowdfast.models.discriminant.reports import Reports
-from crowdfast.models.stochastic_lda import StochasticLDA
 
 _SURE = 4.0  # standard errors that a misfit must exceed, besides being large enough to matter
 _DRIFT = 0.3  # in simulations, Δ is overstated by half or more from about here

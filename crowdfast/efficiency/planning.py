@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from crowdfast.arrays import Floats
+from crowdfast._components.supervisors.panel import MAX_VOTES, Panel
+from crowdfast._components.supervisors.sources import Flip, Perfect, Supervisor
+from crowdfast._utils.arrays import Floats
+from crowdfast._utils.errors import InputError, warn
+from crowdfast._utils.validation import check_count, check_number, within
 from crowdfast.efficiency.formulas import asymptotic_error_rate, bayes_error, relative_efficiency
-from crowdfast.efficiency.panel import MAX_VOTES, Panel
-from crowdfast.efficiency.supervisors import Flip, Perfect, Supervisor
-from crowdfast.errors import InputError, warn
-from crowdfast.settings import check_count, check_number, within
 
 EXCESS_ERROR = 0.01
 _LEVEL = 0.9  # of the intervals

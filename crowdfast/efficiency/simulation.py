@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdfast.arrays import Flags, Floats
-from crowdfast.efficiency.supervisors import Supervisor
-from crowdfast.errors import InputError
-from crowdfast.settings import check_count, check_number, seeded
+from crowdfast._components.supervisors.sources import Supervisor
+from crowdfast._utils.arrays import Flags, Floats
+from crowdfast._utils.errors import InputError
+from crowdfast._utils.validation import check_count, check_number, seeded
 
 
 class Simulated(NamedTuple):

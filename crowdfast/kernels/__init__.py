@@ -1,4 +1,4 @@
-"""Compiled kernels: typed memoryviews, no GIL, no policy. The three exported are for embedding."""
+"""Kernels for EM loops of your own."""
 
 import lazy_loader
 

@@ -3,14 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdfast.arrays import Floats
-from crowdfast.data.features import Features
-from crowdfast.em.blocks import ThreadedBlocks
-from crowdfast.em.rows import Rows
-from crowdfast.errors import InputError
-from crowdfast.kernels.panel import real_numbers
-from crowdfast.models.logistic import count
-from crowdfast.threads import Threads, blas_on_one_thread
+from crowdfast._components.logistic import count
+from crowdfast._data.features import Features
+from crowdfast._engine.backend import ThreadBackend
+from crowdfast._engine.rows import Rows
+from crowdfast._utils import threads
+from crowdfast._utils.arrays import Floats
+from crowdfast._utils.errors import InputError
+from crowdfast._utils.threads import blas_on_one_thread
+from crowdfast.kernels.vote_likelihoods import real_numbers
 
 
 def gradient_hessian(X: ArrayLike, mu: ArrayLike, w: ArrayLike) -> tuple[Floats, Floats]:
@@ -40,8 +41,8 @@ def gradient_hessian(X: ArrayLike, mu: ArrayLike, w: ArrayLike) -> tuple[Floats,
     rows = Rows.without_votes(Features.of(matrix, soft))
     weights = np.append(w, 0).astype(np.float64)[:, None]
     unchanged = np.array([np.zeros(len(w)), np.ones(len(w))])
-    with Threads() as threads, blas_on_one_thread():
-        blocks = ThreadedBlocks.split(rows, threads, 2 + len(w) // 4)
+    with threads.limit(), blas_on_one_thread():
+        blocks = ThreadBackend.split(rows, 2 + len(w) // 4)
         *_, gradient, _, hessians = blocks.sum(count, 2, np.empty((0, 2)), weights, unchanged)
     lower = hessians[0, :-1, :-1]
     if not (np.isfinite(gradient).all() and np.isfinite(lower).all() and np.isfinite(w).all()):

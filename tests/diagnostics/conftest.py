@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import crowdfast as cf
-from crowdfast.models.aggregator import Aggregator
+from crowdfast._estimators.aggregator import Aggregator
 
 EXPORTS = [getattr(cf, name) for name in cf.__all__]
 MODELS = [each for each in EXPORTS if isinstance(each, type) and issubclass(each, Aggregator)]

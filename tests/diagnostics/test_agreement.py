@@ -14,8 +14,12 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats import inter_rater
 
 import crowdfast as cf
-from crowdfast.diagnostics.agreement import effective_judges, fleiss_kappa, krippendorff_alpha
-from crowdfast.diagnostics.pairs import cohen_kappa
+from crowdfast._diagnostics.agreement.coefficients import (
+    effective_judges,
+    fleiss_kappa,
+    krippendorff_alpha,
+)
+from crowdfast._diagnostics.agreement.cohen import cohen_kappa
 
 LEVELS = ["nominal", "ordinal", "interval"]
 sparse_panels = arrays(
@@ -77,9 +81,9 @@ def test_pairs_are_those_that_share_enough_tasks(matrix, least):
 def test_many_pairs_come_in_several_parts_up_to_a_limit(monkeypatch):
     votes = cf.Votes(cf.simulate(200, 60, 3, 8).votes)
     whole = cohen_kappa(votes)
-    monkeypatch.setattr("crowdfast.diagnostics.pairs._ROWS_PER_CALL", 0)
+    monkeypatch.setattr("crowdfast._diagnostics.agreement.cohen._ROWS_PER_CALL", 0)
     assert cohen_kappa(votes).equals(whole)
-    monkeypatch.setattr("crowdfast.diagnostics.pairs.MAX_PAIRS", 100)
+    monkeypatch.setattr("crowdfast._diagnostics.agreement.cohen.MAX_PAIRS", 100)
     with pytest.raises(cf.InputError, match="raise min_shared"):
         cohen_kappa(votes)
 
@@ -88,9 +92,9 @@ def test_a_dense_panel_gives_the_same_by_either_method(monkeypatch):
     votes = cf.simulate(9000, 40, 3, 36).votes
     votes = cf.Votes(pd.concat([votes, votes[:500]]), repeats="keep")
     with monkeypatch.context() as patch:
-        patch.delattr("crowdfast.diagnostics.pairs._sparse_pairs")
+        patch.delattr("crowdfast._diagnostics.agreement.cohen._sparse_pairs")
         dense = cohen_kappa(votes, 7300)
-    monkeypatch.setattr("crowdfast.diagnostics.pairs._WIDEST", 0)
+    monkeypatch.setattr("crowdfast._diagnostics.agreement.cohen._WIDEST", 0)
     assert 0 < len(dense) < 780 and cohen_kappa(votes, 7300).equals(dense)
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import crowdfast as cf
-from crowdfast.diagnostics.agreement import krippendorff_alpha
-from crowdfast.diagnostics.pairs import cohen_kappa
+from crowdfast._diagnostics.agreement.coefficients import krippendorff_alpha
+from crowdfast._diagnostics.agreement.cohen import cohen_kappa
 
 
 @pytest.fixture

@@ -14,9 +14,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import crowdfast as cf
-from crowdfast.diagnostics import plots
-from crowdfast.diagnostics.refits import held_out
-from crowdfast.diagnostics.report import write_report
+from crowdfast._evaluation import plots
+from crowdfast._evaluation.html_report import write_report
+from crowdfast._evaluation.refits import held_out
 
 # The report runs no scripts, so a page around it does the looking.
 INSPECTOR = """<meta charset="utf-8"><iframe width="{width}" height="800" srcdoc="{page}"></iframe>
@@ -67,7 +67,7 @@ def report(tmp_path):
 @pytest.fixture
 def text_of(report, monkeypatch):
     """Return a report's words. Drawing takes most of its time, and is left out."""
-    monkeypatch.setattr("crowdfast.diagnostics.report._picture", lambda *_: "")
+    monkeypatch.setattr("crowdfast._evaluation.html_report._picture", lambda *_: "")
     return lambda *arguments, **options: " ".join(
         html.unescape(re.sub("<[^>]*>", "", report(*arguments, **options))).split()
     )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import crowdfast as cf
-from crowdfast.errors import NotFittedError
+from crowdfast._utils.errors import NotFittedError
 
 
 def marked(answers, truth):

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bench.numpy_efficiency import by_dblquad, by_trapezoid
+from crowdfast._kernels import _efficiency
+from crowdfast._utils.errors import CrowdfastWarning, InputError
 from crowdfast.efficiency import (
     Beta,
     Flip,
@@ -20,8 +22,6 @@ from crowdfast.efficiency import (
     relative_efficiency,
     supervision_index,
 )
-from crowdfast.errors import CrowdfastWarning, InputError
-from crowdfast.kernels import _efficiency
 
 SCHEMES = {"beta": Beta, "flip": Flip, "logistic_normal": LogisticNormal}
 ENDS = [1, np.inf]

@@ -5,8 +5,8 @@ import pytest
 from scipy import special, stats
 
 import crowdfast as cf
+from crowdfast._utils.errors import InputError
 from crowdfast.efficiency import Panel, relative_efficiency, simulate_sample
-from crowdfast.errors import InputError
 
 ENDS = [1, np.inf]
 SENSITIVITY, SPECIFICITY = [0.8, 0.7, 0.9, 0.6], [0.75, 0.85, 0.6, 0.7]

@@ -1,0 +1,55 @@
+"""The `crowdfast` command: each module parses, calls and prints.
+
+Nothing heavy is imported until a command runs, so that `--help` is quick.
+"""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from crowdfast._cli.aggregate import aggregate
+from crowdfast._cli.agreement import agreement
+from crowdfast._cli.efficiency import efficiency
+from crowdfast._cli.next import next
+from crowdfast._cli.plan import plan
+from crowdfast._cli.reading import as_options
+from crowdfast._cli.report import report
+from crowdfast._cli.workers import workers
+from crowdfast._utils.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (aggregate, workers, next, report, agreement, plan, efficiency):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"crowdfast {version('crowdfast')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _crowdfast(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """True labels with honest probabilities, from noisy votes."""
+
+
+def main() -> None:
+    """Run a command, and report what went wrong without a traceback."""
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {as_options(str(message))}\n"
+    try:
+        app()
+    except (InputError, OSError, MemoryError) as error:
+        sys.exit(f"error: {as_options(str(error)) or 'out of memory'}")

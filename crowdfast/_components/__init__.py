@@ -1,0 +1,1 @@
+"""The parts that estimators compose: annotator models, class priors and supervisors."""

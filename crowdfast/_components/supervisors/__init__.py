@@ -1,0 +1,1 @@
+"""Sources of labels, as the efficiency formulas describe them."""

@@ -1,0 +1,93 @@
+"""The kinds of vote that occur, which are the rows of every table of counts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from crowdfast._data.numbering import number_integers
+from crowdfast._kernels import _rows
+from crowdfast._utils.arrays import Codes, Floats, Offsets
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cell i is worker[i] answering label[i], having heard the label heard[i] from a leader.
+
+    `heard` is -1 for a worker who answered alone. Cells are sorted by worker, heard and label.
+    """
+
+    n_workers: int
+    n_classes: int
+    worker: Codes
+    heard: Codes
+    label: Codes
+
+    @classmethod
+    def distinct(
+        cls, n_workers: int, n_classes: int, worker: Codes, heard: Codes, label: Codes
+    ) -> tuple[Cells, Codes]:
+        """Return the cells in these triples, and which of them each triple is."""
+        keys = (worker.astype(np.int64) * (n_classes + 1) + heard + 1) * n_classes + label
+        codes, found = number_integers(keys)
+        pair, labels = np.divmod(found, n_classes)
+        workers, heard_after = np.divmod(pair, n_classes + 1)
+        parts = (part.astype(np.int32) for part in (workers, heard_after - 1, labels))
+        return cls(n_workers, n_classes, *parts), codes
+
+    @classmethod
+    def every(cls, n_workers: int, n_classes: int) -> Cells:
+        """Return a cell for each label from each worker, answering alone."""
+        worker, label = np.divmod(np.arange(n_workers * n_classes, dtype=np.int32), n_classes)
+        return cls(n_workers, n_classes, worker, np.full_like(worker, -1), label)
+
+    def __len__(self) -> int:
+        return len(self.worker)
+
+    @cached_property
+    def starts(self) -> Offsets:
+        """Worker j has the cells starts[j] to starts[j + 1]."""
+        return np.cumsum(np.bincount(self.worker + 1, minlength=self.n_workers + 1), dtype=np.int64)
+
+    def union(self, other: Cells) -> tuple[Cells, Codes, Codes]:
+        """Return the cells of both, and where these and the other's are among them."""
+        both, codes = Cells.distinct(
+            self.n_workers,
+            self.n_classes,
+            np.concatenate([self.worker, other.worker]),
+            np.concatenate([self.heard, other.heard]),
+            np.concatenate([self.label, other.label]),
+        )
+        return both, codes[: len(self)], codes[len(self) :]
+
+    def renamed(
+        self, n_workers: int, n_classes: int, workers: Codes, classes: Codes
+    ) -> tuple[Cells, Codes]:
+        """Return the cells with workers[j] for worker j and classes[k] for k, and their places."""
+        heard = np.where(self.heard < 0, self.heard, classes[self.heard])
+        return Cells.distinct(
+            n_workers, n_classes, workers[self.worker], heard, classes[self.label]
+        )
+
+    def by_worker(self, values: Floats) -> Floats:
+        """Add up a value, or a row of values, for each cell over each worker's cells."""
+        return sum_by(self.worker, self.n_workers, values)
+
+    def by_label(self, values: Floats) -> Floats:
+        """Add up a value, or a row of values, for each cell over each label's cells."""
+        return sum_by(self.label, self.n_classes, values)
+
+    def right(self, counts: Floats) -> Floats:
+        """Return each cell's entry for the class that is its label."""
+        return counts[np.arange(len(self)), self.label]
+
+
+def sum_by(group: Codes, n_groups: int, values: Floats) -> Floats:
+    """Add up the rows of `values` that share a group."""
+    sums = np.zeros((n_groups, *values.shape[1:]))
+    if len(values):
+        rows = np.ascontiguousarray(values, np.float64).reshape(len(values), -1)
+        _rows.add_rows(rows, group, sums.reshape(n_groups, -1))
+    return sums

@@ -1,0 +1,132 @@
+"""Judge workers: how accurate each is, how sure we can be of that, and whom to flag."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdfast._estimators.crowd_model import CrowdModel
+from crowdfast._utils.arrays import Flags, Floats, Offsets
+
+FLAGS = pd.Index(["adversary", "spammer", "copier"])
+CROWD_VOTES = 10.0  # the crowd's accuracy says about as much of a worker as this many votes
+
+_SURE = 2.33  # standard errors: one worker in a hundred who is right at a limit crosses it
+_VERY_SURE = 3.1  # one in a thousand
+_GOOD_SKILL = 0.6  # however good the crowd, nobody is held to more
+_COPYING = 0.25  # the least copy rate that is worth a flag
+_TINY = 1e-300  # in place of a zero divisor
+
+
+class Standings:
+    """What a model's record says of each worker."""
+
+    def __init__(self, model: CrowdModel) -> None:
+        self.record, self._learned = model._record, model._fit.learned
+        cells, counts = self.record.cells, self.record.counts
+        #: NaN for a worker who follows nobody.
+        self.copy_rates = np.full(cells.n_workers, np.nan)
+        if self._learned.leaders.max() >= 0 and hasattr(model, "copy_rates_"):
+            self.copy_rates = model.copy_rates_.reindex(self.record.workers).to_numpy()
+        #: Workers × classes: the tasks of each class that each worker answered.
+        self.met = cells.by_worker(counts)
+        self._ones = np.ones(cells.n_classes)
+        self._said, self._right = counts @ self._ones, cells.right(counts)
+        self.n_votes = cells.by_worker(self._said)
+        self._votes = np.maximum(self.n_votes, _TINY)
+        self.accuracy = np.minimum(cells.by_worker(self._right) / self._votes, 1)
+        self._doubt, self._checked, self._gold = np.nan_to_num(self.record.by_worker["checks"]).T
+        # The variance of being right, among the votes that give one label, summed over votes.
+        wrong = 1 - self._right / np.maximum(self._said, _TINY)
+        self._variance = cells.by_worker(self._right * wrong)
+        #: How many votes marked against the truth would say as much of each worker's skill.
+        self.worth = self._discount(self._variance)[0]
+
+    def _discount(self, variance: Floats) -> tuple[Floats, Floats]:
+        """Return what each worker's votes are worth, and the share lost by not knowing the truth.
+
+        Whether a vote is right varies as a coin does. What is lost is the part of that variance
+        that remains once all votes are in (Louis, 1982). A vote that decides its own task leaves
+        all of it.
+        """
+        usual = self._doubt.sum() / (variance.sum() + 1)
+        lost = np.clip((self._doubt + usual / 4) / (variance + 1 / 4), 0, 1)
+        # Peers' accuracies are estimates too, and two workers cannot tell which of them errs. This
+        # is twice the cost in a panel of equals, since a strong worker among weak ones pays more.
+        inflation = 1 + lost / max(len(lost) - 2, 1e-9)
+        return np.clip(self.n_votes * (1 - lost) / inflation, self._gold, self._checked), lost
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        """Return the ends of an interval for each worker's accuracy."""
+        # How often a worker gives each label tells too, as far as others show the prevalence.
+        between = self.n_votes * self.accuracy * (1 - self.accuracy) - self._variance
+        worth, lost = self._discount(self._variance + between * max(0, 1 - 2 / len(between)))
+        # A model fills what is lost partly from the crowd. That steadies the estimate, but is off
+        # by as much as workers differ.
+        borrowed = lost * CROWD_VOTES / (worth + CROWD_VOTES)
+        n = 1 / ((1 - borrowed + 1e-9) ** 2 / (worth + 1e-9) + borrowed**2 / CROWD_VOTES)
+        z = NormalDist().inv_cdf((1 + level) / 2)
+        return wilson(self.accuracy, np.minimum(n, self._checked), z)
+
+    @cached_property
+    def skill(self) -> tuple[Floats, Floats]:
+        """Each worker's lead over chance, and its standard error for a worker who guesses.
+
+        Skill is 0 for any answers that ignore the task, and 1 for perfect ones. With two classes
+        it is sensitivity + specificity − 1, so a rare class does not distort it.
+        """
+        cells, totals = self.record.cells, self.record.totals
+        prevalence = (totals + 1) / (totals + 1).sum()
+        said = self._said / self._votes[cells.worker]
+        classes = (self.met + prevalence) / (self._votes + 1)[:, None]
+        room = np.maximum(1 - (classes * classes) @ self._ones, _TINY)
+        own = self.met[cells.worker, cells.label] / self._votes[cells.worker]
+        skill = (self.accuracy - cells.by_worker(said * own)) / room
+        # A rule that fires only on its own class shows skill in its choice of tasks.
+        overall = self.accuracy - cells.by_worker(said * prevalence[cells.label])
+        skill = np.maximum(skill, overall / max(1 - prevalence @ prevalence, _TINY))
+
+        chance = cells.by_worker(said * own)  # the variance is that of Cohen's kappa, at 0
+        variance = chance + chance**2 - cells.by_worker(said * own * (said + own))
+        variance = np.maximum(variance, 0) + 1 / (self.worth + 1)
+        return np.clip(skill, -1, 1), np.sqrt(variance / (self.worth + 1e-9)) / room
+
+    @cached_property
+    def flags(self) -> Offsets:
+        """Each worker's place in FLAGS, or -1."""
+        skill, error = self.skill
+        upper_quartile = np.quantile(skill, 0.75, weights=self.worth + 1e-9, method="inverted_cdf")
+        good = min(upper_quartile, _GOOD_SKILL)
+        adversary = skill + _VERY_SURE * error < 0
+        spammer = (skill < good / 4) & (skill + _SURE * error < good / 2)
+        copier = self.copy_rates >= _COPYING
+        if copier.any():
+            copier &= self._too_alike()
+        return np.select([adversary, spammer, copier], range(len(FLAGS)), -1)
+
+    def _too_alike(self) -> Flags:
+        """Find followers who surely differ from their leader less than their accuracies explain."""
+        cells = self._learned.cells
+        heard = (self._learned.counts @ self._ones) * (cells.heard >= 0)
+        shared = cells.by_worker(heard)
+        differed = cells.by_worker(heard * (cells.heard != cells.label))
+        at_most = wilson(differed / np.maximum(shared, _TINY), shared, _SURE)[1]
+        own, theirs = self.accuracy, self.accuracy[self._learned.leaders]
+        alone = 1 - own * theirs - (1 - own) * (1 - theirs) / max(1, cells.n_classes - 1)
+        return at_most < (1 - _COPYING) * alone
+
+
+def standings(model: CrowdModel) -> Standings:
+    """Return the standings after a model's last fit."""
+    return model._once("standings", lambda _: Standings(model))
+
+
+def wilson(share: Any, n: Any, z: float) -> tuple[Floats, Floats]:
+    """Return Wilson's interval for a share of `n` trials, `z` standard errors wide each way."""
+    centre, half = share * n + z * z / 2, z * np.sqrt(n * share * (1 - share) + z * z / 4)
+    low, high = (centre - half) / (n + z * z), (centre + half) / (n + z * z)
+    return np.clip(low, 0, share), np.clip(high, share, 1)  # against rounding

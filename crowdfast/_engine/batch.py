@@ -1,0 +1,111 @@
+"""The votes of one fit or prediction, ready for passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crowdfast._data.cells import Cells
+from crowdfast._data.numbering import number_integers
+from crowdfast._engine import passes
+from crowdfast._engine.backend import Backend
+from crowdfast._engine.rows import Rows, compacted, recoded, sampled
+from crowdfast._kernels import _rows
+from crowdfast._utils.arrays import Codes, Floats, Offsets
+from crowdfast._utils.errors import InputError
+
+MAX_TABLE = 2**29  # cells × classes: 4 GiB a table, of which a fit holds about ten
+
+
+class Batch:
+    """Blocks of tasks, and the cells that their codes stand for."""
+
+    def __init__(
+        self, cells: Cells, tasks: Backend, n_votes: int, overlap: bool, has_gold: bool
+    ) -> None:
+        if len(cells) * cells.n_classes > MAX_TABLE:
+            raise InputError(
+                f"{len(cells):,} different (worker, label) pairs × {cells.n_classes:,} classes is "
+                f"past the limit of {MAX_TABLE:,}; merge rare classes"
+            )
+        self.cells, self.n_votes = cells, n_votes
+        #: Every task, in order.
+        self.tasks = tasks
+        #: Whether any task has votes from two workers, and whether any has a known class.
+        self.overlap, self.has_gold = overlap, has_gold
+
+    @property
+    def checked(self) -> bool:
+        """Whether any vote can be checked, against another worker's or against gold."""
+        return self.overlap or self.has_gold
+
+    @cached_property
+    def compact(self) -> Backend:
+        """Weighted rows that give the same sums as `tasks`, faster. They have no features."""
+        return self.tasks.map(compacted)
+
+    @cached_property
+    def shares(self) -> tuple[Floats, Floats]:
+        """The sums by cell and by class of each task's vote shares, where every fit starts."""
+        n_classes = self.cells.n_classes
+        tally = passes.one_hot(self.cells.label, n_classes)
+        _, counts, totals = self.compact.sum(passes.count, *tally, True)
+        return passes.unpadded(counts, n_classes), totals[:n_classes]
+
+    def sample(self, step: int) -> Batch:
+        """Return one task in every `step`, and as many again with gold, with their features."""
+        n_votes = max(1, self.n_votes // step)
+        return Batch(
+            self.cells, self.tasks.map(sampled, step), n_votes, self.overlap, self.has_gold
+        )
+
+    def recoded(self, cells: Cells, mapping: Codes) -> Batch:
+        """Return the same votes among other cells, where the cell c is mapping[c]."""
+        if len(cells) == len(mapping) and np.array_equal(mapping, np.arange(len(cells))):
+            return self._changed(cells, _unchanged)
+        return self._changed(cells, recoded, mapping, len(cells))
+
+    def following(self, leaders: Codes) -> Batch:
+        """Return the votes with a cell for each label heard from the worker leaders[j], or -1."""
+        if leaders.max(initial=-1) < 0:
+            return self
+        old, n_classes = self.cells, self.cells.n_classes
+        keys = np.unique(np.concatenate(self.compact.sum(_list_heard, old, leaders)))
+        cell, heard_after = np.divmod(keys, n_classes + 1)
+        heard = heard_after.astype(np.int32) - 1
+        cells, mapping = Cells.distinct(
+            old.n_workers, n_classes, old.worker[cell], heard, old.label[cell]
+        )
+        return self._changed(cells, _with_heard, old, leaders, keys, mapping)
+
+    def _changed(self, cells: Cells, function: Callable[..., Rows], *args: Any) -> Batch:
+        tasks = self.tasks.map(function, *args)
+        batch = Batch(cells, tasks, self.n_votes, self.overlap, self.has_gold)
+        # Rows that were merged are few, and cheaper to change than to merge again.
+        if "compact" in vars(self):
+            batch.compact = self.compact.map(function, *args)
+        return batch
+
+
+def _unchanged(rows: Rows) -> Rows:
+    return rows
+
+
+def _heard(rows: Rows, cells: Cells, leaders: Codes) -> tuple[Codes, Any]:
+    keys, said = np.empty(len(rows.votes), np.int64), np.zeros(cells.n_workers + 1, np.int64)
+    _rows.hear(
+        rows.offsets, rows.cells, cells.worker, cells.label, leaders, cells.n_classes, said, keys
+    )
+    return number_integers(keys)
+
+
+def _list_heard(rows: Rows, cells: Cells, leaders: Codes) -> list[Offsets]:
+    return [_heard(rows, cells, leaders)[1]]
+
+
+def _with_heard(rows: Rows, cells: Cells, leaders: Codes, keys: Offsets, mapping: Codes) -> Rows:
+    codes, own_keys = _heard(rows, cells, leaders)
+    return rows.with_votes(mapping[np.searchsorted(keys, own_keys)].take(codes), len(keys))

@@ -1,0 +1,121 @@
+"""A block of tasks as the kernels read it, and its rearrangements."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from crowdfast._data.grouping import take_tasks
+from crowdfast._data.numbering import number_integers
+from crowdfast._kernels import _rows
+from crowdfast._utils.arrays import Codes, Floats, Offsets
+
+_SAMPLE = 1 << 14  # rows looked at to judge whether patterns of votes recur
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Row i has the votes cells[offsets[i]:offsets[i + 1]], each a code below `n_cells`.
+
+    The kernels trust this, and check only that a table has `n_cells` rows.
+    """
+
+    offsets: Offsets
+    cells: Codes
+    n_cells: int
+    #: Each row's known class, or -1.
+    gold: Codes | None = None
+    #: How many tasks each row stands for.
+    weights: Floats | None = None
+    #: Whatever a class model keeps for each row. Slicing it selects rows.
+    features: Any = None
+
+    @classmethod
+    def without_votes(cls, features: Any) -> Rows:
+        """Return rows that have only features."""
+        return cls(
+            np.zeros(len(features) + 1, np.int64), np.empty(0, np.int32), 0, features=features
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, at: slice) -> Rows:
+        start, stop, _ = at.indices(len(self))
+        by_row = (_select(values, at) for values in (self.gold, self.weights, self.features))
+        return Rows(self.offsets[start : stop + 1], self.cells, self.n_cells, *by_row)
+
+    @property
+    def votes(self) -> Codes:
+        """These rows' part of `cells`."""
+        return self.cells[self.offsets[0] : self.offsets[-1]]
+
+    def with_votes(self, votes: Codes, n_cells: int) -> Rows:
+        """Return the same rows with other codes in place of `votes`."""
+        offsets = self.offsets - self.offsets[0] if self.offsets[0] else self.offsets
+        return replace(self, offsets=offsets, cells=votes, n_cells=n_cells)
+
+    def take(self, order: Codes) -> Rows:
+        """Return a copy of the rows in `order`, without features."""
+        offsets, cells = take_tasks(self.offsets, self.cells, order)
+        gold, weights = _select(self.gold, order), _select(self.weights, order)
+        return Rows(offsets, cells, self.n_cells, gold, weights)
+
+
+def _select(values: Any, rows: slice | Codes) -> Any:
+    return None if values is None else values[rows]
+
+
+def recoded(rows: Rows, mapping: Codes, n_cells: int) -> Rows:
+    """Return the rows with the cell mapping[c] in place of each cell c."""
+    return rows.with_votes(mapping.take(rows.votes), n_cells)
+
+
+def sampled(rows: Rows, step: int) -> Rows:
+    """Return one row in every `step`, and up to as many again with gold."""
+    # Strides of the golden ratio spread evenly, and cannot fall in with a period of the input.
+    size, chosen = -(-len(rows) // step), np.zeros(len(rows), bool)
+    chosen[(np.arange(size) * 0.6180339887498949 % 1 * len(rows)).astype(np.intp)] = True
+    if rows.gold is not None and size:
+        known = np.flatnonzero(rows.gold >= 0)
+        chosen[known[:: 1 + len(known) // size]] = True
+    order = np.flatnonzero(chosen).astype(np.int32)
+    return replace(rows.take(order), features=rows.features and rows.features.take(order))
+
+
+def compacted(rows: Rows) -> Rows:
+    """Return rows that give the same sums faster.
+
+    Tasks with the same votes become one weighted row, where that is common. Rows are ordered by
+    length, so that the processor can predict where each ends. Empty rows without gold are dropped.
+    """
+    if len(rows) <= _SAMPLE or np.mean(np.diff(np.sort(_hashes(rows[:_SAMPLE]))) == 0) > 0.02:
+        rows = _collapsed(rows)
+    lengths = np.diff(rows.offsets)
+    if not len(rows) or lengths.min() == lengths.max() > 0:
+        return rows
+    order = np.empty(len(rows), np.int32)
+    _rows.order_by_length(rows.offsets, order)
+    if lengths.min() == 0:
+        telling = lengths > 0 if rows.gold is None else (lengths > 0) | (rows.gold >= 0)
+        order = order[telling[order]]
+    return rows.take(order)
+
+
+def _hashes(rows: Rows) -> Offsets:
+    """Return a 64-bit hash of each row's votes and gold."""
+    keys = np.zeros(len(rows), np.int64) if rows.gold is None else rows.gold.astype(np.int64)
+    _rows.hash_patterns(rows.offsets, rows.cells, keys)
+    return keys
+
+
+def _collapsed(rows: Rows) -> Rows:
+    """Keep one row of each pattern, in an order that the input's order does not affect."""
+    pattern, distinct = number_integers(_hashes(rows))
+    chosen = np.empty(len(distinct), np.int32)
+    chosen[pattern] = np.arange(len(rows), dtype=np.int32)
+    kept = rows.take(chosen)
+    _rows.sort_cells(kept.offsets, kept.cells)
+    return replace(kept, weights=np.bincount(pattern).astype(np.float64))

@@ -1,0 +1,164 @@
+"""A classifier learned together with its annotators' quality (Raykar et al., 2010)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from crowdfast._components.annotators import SMOOTHING, Annotators
+from crowdfast._components.logistic import Logistic
+from crowdfast._components.scaling import Scaling
+from crowdfast._data.features import Features
+from crowdfast._engine.backend import ThreadBackend
+from crowdfast._engine.batch import Batch
+from crowdfast._engine.driver import N_ITER, TOL, Stopping
+from crowdfast._engine.em import Fit, train
+from crowdfast._engine.rows import Rows
+from crowdfast._engine.statistics import Statistics
+from crowdfast._estimators.crowd_model import CrowdModel
+from crowdfast._estimators.dawid_skene import Confusions
+from crowdfast._estimators.intake import meet, open_batch, task_results
+from crowdfast._estimators.linear import LinearClassifier, whole_or_not
+from crowdfast._estimators.scoring import score
+from crowdfast._estimators.targets import SoftLabels, by_task, read_targets
+from crowdfast._utils import threads
+from crowdfast._utils.errors import InputError
+from crowdfast._utils.threads import blas_on_one_thread
+from crowdfast._utils.validation import check_number
+from crowdfast._votes import Votes, is_partitioned
+
+_ROUGHLY = Stopping(50, 3e-3, rough=True)
+_DOUBT = 0.1  # the share of a lone annotator's labels that a fit starts by doubting
+
+
+class RaykarClassifier(CrowdModel, LinearClassifier):
+    """Logistic regression on noisy votes, each worker with a confusion matrix.
+
+    Parameters
+    ----------
+    C
+        The inverse strength of the L2 penalty, as in scikit-learn's `LogisticRegression`.
+    smoothing, n_iter, tol, accelerate, n_threads
+        As in `DawidSkene`.
+    classes, missing
+        As in `Votes`.
+
+    Attributes
+    ----------
+    posterior_
+        Each training row's class probabilities, given both its features and its votes.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        smoothing: float = SMOOTHING,
+        n_iter: int = N_ITER,
+        tol: float = TOL,
+        accelerate: bool = True,
+        classes: object = None,
+        missing: object = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.C, self.smoothing = C, smoothing
+        self.n_iter, self.tol, self.accelerate = n_iter, tol, accelerate
+        self.classes, self.missing, self.n_threads = classes, missing, n_threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @whole_or_not
+    def fit(self, X: Any, y: Any, true_labels: Any = None, *, tasks: Any = None) -> Self:
+        """Learn the classifier and the workers.
+
+        `y` has a row for each row of `X`: votes with a column a worker and NaN for none, one
+        column of labels, or soft labels. Long votes are joined to the rows by `tasks`, which is by
+        default X's index or else 0, 1, 2 and so on. `true_labels` is by task too, or one a row.
+        """
+        matrix = results = None
+        if is_partitioned(X):
+            targets: Votes | SoftLabels = self._partitioned(X, y, tasks)
+        else:
+            matrix = self._validated(X, reset=True)
+            targets = self._targets(X, y, matrix.shape[0], tasks)
+        with threads.limit(self.n_threads), blas_on_one_thread():
+            if isinstance(targets, SoftLabels):
+                fit = self._learn(*_soft_batch(matrix, targets, true_labels))
+            else:
+                learned, gold = meet(targets, None, by_task(true_labels, targets.tasks))
+                features = None if matrix is None else Features.of(matrix)
+                batch = open_batch(targets, learned, gold, features)
+                fit = self._learn(batch, self._prepare(batch, learned))
+                results = task_results(targets, learned.classes, gold, fit.posterior, featured=True)
+        self._keep(fit, results)
+        self.coef_, self.intercept_ = fit.class_state
+        self.classes_ = fit.learned.classes.to_numpy()
+        self.posterior_: Any = (
+            results.probas if results and matrix is None else fit.posterior.copy()
+        )
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, tasks: Any = None) -> float:
+        """Return the log-likelihood of held-out votes, for each vote. It needs no true labels.
+
+        Soft labels give their mean log-probability, and a plain sequence of labels the accuracy.
+        """
+        log_proba = self.predict_log_proba(X)
+        return score(self, log_proba, y, self._targets(X, y, len(log_proba), tasks), sample_weight)
+
+    def _targets(self, X: Any, y: Any, n_rows: int, tasks: Any) -> Votes | SoftLabels:
+        options = {"classes": self.classes, "missing": self.missing, "n_threads": self.n_threads}
+        return read_targets(X, y, n_rows, tasks, **options)
+
+    def _partitioned(self, X: Any, y: Any, tasks: Any) -> Votes:
+        from crowdfast._engine.dask.partitioned_posterior import PartitionedVotes
+        from crowdfast._engine.dask.prediction import example_row
+
+        if tasks is not None:
+            raise InputError("on Dask, the tasks' ids are X's index, not tasks=")
+        self._validated(example_row(X), reset=True)
+        return PartitionedVotes.with_features(X, y, classes=self.classes, missing=self.missing)
+
+    def _annotators(self, learned: Statistics) -> Annotators:
+        return Confusions(learned, self.smoothing)
+
+    def _learn(self, batch: Batch, learned: Statistics) -> Fit:
+        """Fit, and return `coef_` and `intercept_` as the class model's state."""
+        C = check_number("C", self.C, 1e-100, np.inf)
+        stopping = Stopping(self.n_iter, self.tol, self.accelerate)
+        scaling, n_classes = Scaling.of(batch.tasks), len(learned.classes)
+        classes = Logistic(scaling, n_classes, C)
+        warm = None if batch.checked else self._doubting(batch, learned)
+        if (step := classes.sample_step()) > 1:  # most of the way can be made on a few rows
+            few = Logistic(scaling, n_classes, C * step)
+            rough = train(batch.sample(step), learned, self._annotators, few, _ROUGHLY, warm)
+            classes.continue_from(few, rough.class_state[1])
+            warm = rough.learned
+        fit = train(batch, learned, self._annotators, classes, stopping, warm)
+        weights = classes.scaling.raw(fit.class_state[1])
+        return fit._replace(class_state=(weights[:-1].T.copy(), weights[-1]))
+
+    def _doubting(self, batch: Batch, learned: Statistics) -> Statistics:
+        """Return workers who sometimes err. From vote shares, EM would find lone ones perfect."""
+        counts, totals = batch.shares
+        counts = (1 - _DOUBT) * counts + _DOUBT * np.outer(counts.sum(1), totals / totals.sum())
+        learned = learned.on(batch.cells, np.empty(0, np.int32))
+        return replace(learned, tally=self._annotators(learned).start(counts), totals=totals)
+
+
+def _soft_batch(matrix: Any, targets: SoftLabels, true_labels: Any) -> tuple[Batch, Statistics]:
+    """Return rows with no votes, whose features carry their soft labels."""
+    if true_labels is not None:
+        raise InputError("with soft labels, give a known class as a probability of 1, not as gold")
+    soft, n_classes = targets.probabilities, len(targets.classes)
+    learned = Statistics.nothing(
+        pd.Index([], name="worker"), targets.classes.rename("label"), False
+    )
+    blocks = ThreadBackend.split(Rows.without_votes(Features.of(matrix, soft)), n_classes)
+    return Batch(learned.cells, blocks, len(soft), overlap=True, has_gold=False), learned

@@ -1,0 +1,1 @@
+"""Whatever refits a model to check it, the plots, and the report."""

@@ -1,0 +1,1 @@
+"""Compiled code only: typed memoryviews, no GIL, no policy."""

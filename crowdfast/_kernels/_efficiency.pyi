@@ -1,0 +1,3 @@
+from crowdfast._utils.arrays import Floats
+
+def efficiency(family: object, cells: Floats, tol: float, out: Floats) -> None: ...

@@ -1,0 +1,3 @@
+from crowdfast._utils.arrays import Bytes
+
+def survey(text: Bytes, separator: int) -> tuple[int, bool, bool]: ...

@@ -1,0 +1,1 @@
+"""Errors, validation, threads and progress."""

@@ -1,6 +1,0 @@
-from .by_task import read_features as read_features
-from .by_task import read_gold as read_gold
-from .by_task import read_soft_labels as read_soft_labels
-from .by_task import shared_tasks as shared_tasks
-from .votes import encode_file as encode_file
-from .votes import read_votes as read_votes

@@ -1,3 +1,0 @@
-from crowdfast.arrays import Floats
-
-def efficiency(family: object, cells: Floats, tol: float, out: Floats) -> None: ...

@@ -1,3 +1,0 @@
-from crowdfast.arrays import Bytes
-
-def survey(text: Bytes, separator: int) -> tuple[int, bool, bool]: ...

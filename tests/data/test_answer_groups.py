@@ -1,0 +1,71 @@
+"""Grouping ratings and settling repeated answers, against plain Python."""
+
+import numpy as np
+import pytest
+
+from crowdfast import InputError
+from crowdfast._data.answer_groups import group_ratings, settle_ticks
+from crowdfast._data.cells import Cells
+from crowdfast._utils import threads
+
+
+def settled(answers, rule):
+    """Return the (worker, answer) pairs of one task that `rule` keeps."""
+    kept = []
+    for at, (worker, _) in enumerate(answers):
+        own = [answer for other, answer in answers if other == worker]
+        last = all(other != worker for other, _ in answers[at + 1 :])
+        if last or rule == "keep" or (rule == "merge" and len(set(own)) > 1):
+            kept.append(answers[at])
+    return kept
+
+
+@pytest.mark.parametrize("rule", ["merge", "keep", "last"])
+@pytest.mark.parametrize("in_order", [False, True])
+def test_ratings_are_grouped_in_their_order(rule, in_order):
+    rng = np.random.default_rng(0)
+    task, worker = rng.integers(700, size=2000), rng.integers(6, size=2000)
+    task = np.sort(task) if in_order else task
+    value = rng.choice([0.0, -0.0, 1.5, np.nan], 2000)
+    got = group_ratings(task.astype(np.int32), worker.astype(np.int32), value, 703, 6, rule, str)
+    for at in range(703):
+        own = (task == at) & ~np.isnan(value)
+        part = slice(*got.offsets[at : at + 2])
+        expected = settled(list(zip(worker[own], value[own], strict=True)), rule)
+        assert list(zip(got.codes[part], got.values[part], strict=True)) == expected
+    assert got.dropped == np.count_nonzero(~np.isnan(value)) - len(got.codes)
+    assert got.overlap
+
+
+def test_threads_group_as_a_stable_sort_does():
+    rng = np.random.default_rng(0)
+    task, value = rng.integers(50_000, size=400_000, dtype=np.int32), rng.random(400_000)
+    with threads.limit(2):
+        got = group_ratings(task, task % 7, value, 50_000, 7, "keep", str)
+    assert np.array_equal(got.values, value[np.argsort(task, kind="stable")])
+    assert not got.overlap
+
+
+def test_a_rating_without_a_worker_names_its_row():
+    task, worker = np.array([[0, 1], [0, -1]], np.int32)
+    with pytest.raises(InputError, match="row 1 has a label but no worker id"):
+        group_ratings(task, worker, np.ones(2), 2, 1, "merge", "row {}".format)
+
+
+@pytest.mark.parametrize("rule", ["merge", "keep", "last"])
+def test_repeated_sets_are_settled_whatever_their_order(rule):
+    rng, cells = np.random.default_rng(0), Cells.every(3, 3)
+    tasks = [
+        [(rng.integers(3), rng.integers(2, size=rng.integers(4))) for _ in range(rng.integers(5))]
+        for _ in range(300)
+    ]
+    votes = [[3 * w + k for w, ticks in task for k in (2, *ticks)] for task in tasks]
+    offsets = np.cumsum([0, *map(len, votes)])
+    got = settle_ticks(offsets, np.concatenate(votes).astype(np.int32), cells, rule)
+    for at, task in enumerate(tasks):
+        own = got.codes[got.offsets[at] : got.offsets[at + 1]]
+        answers = np.split(own, np.flatnonzero(own % 3 == 2))[1:]
+        expected = settled([(w, frozenset(ticks)) for w, ticks in task], rule)
+        assert [(a[0] // 3, sorted(a[1:] % 3)) for a in answers] == [
+            (w, sorted(ticks)) for w, ticks in expected
+        ]

@@ -10,7 +10,7 @@ import crowdfast as cf
 from bench.numpy_em import NumpyDawidSkene
 from bench.timing import best_time, peak_bytes, seconds
 from crowdfast._engine import passes
-from crowdfast._estimators.intake import meet, open_batch
+from crowdfast._engine.observations import Observations
 from crowdfast._utils import threads
 
 PLAIN = {"n_iter": 20, "tol": -np.inf, "smoothing": 0, "accelerate": False}
@@ -30,7 +30,7 @@ def with_text_ids(votes: pd.DataFrame) -> pd.DataFrame:
 def one_pass(n_classes: int):
     """Return a call that makes one pass over the large votes."""
     votes = cf.Votes(large(n_classes))
-    batch = open_batch(votes, *meet(votes, None, None))
+    batch = Observations.first(votes.store).batch()
     counts, totals = batch.shares
     table = passes.padded(np.log(counts / batch.cells.by_worker(counts)[batch.cells.worker]))
     prior = passes.padded_prior(np.log(totals / totals.sum()))

@@ -9,7 +9,7 @@ from scipy import sparse
 from statsmodels.stats import inter_rater
 
 import crowdfast as cf
-from bench.timing import best_time, seconds
+from bench.timing import best_time, forget, seconds
 
 #: Tasks, workers, classes and votes a task. The names' first word is the number of votes.
 SHAPES = {
@@ -29,7 +29,8 @@ def crowd(shape: str):
 
 def columns(votes: cf.Votes) -> tuple[np.ndarray, ...]:
     task = np.repeat(np.arange(len(votes.tasks)), votes.votes_per_task)
-    return task, votes._cells.worker[votes._codes], votes._cells.label[votes._codes]
+    grouped = votes.store.in_memory()
+    return task, grouped.cells.worker[grouped.codes], grouped.cells.label[grouped.codes]
 
 
 def tallies(task, _, label):
@@ -98,5 +99,5 @@ def test_each_call(report, shape, tmp_path):
         "write_report": lambda: cf.write_report(model, tmp_path / "report.html"),
     }
     for name, call in calls.items():
-        took = best_time(lambda call=call: (model._built.clear(), call()), 0.05)
+        took = best_time(lambda call=call: (forget(model), call()), 0.05)
         report(f"{name}, {shape}", seconds(took))

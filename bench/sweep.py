@@ -26,7 +26,7 @@ from crowdkit import aggregation as crowdkit
 import crowdfast as cf
 from bench.numpy_em import NumpyDawidSkene, NumpyOneCoin, numpy_majority
 from bench.numpy_mace_glad import NumpyGLAD, NumpyMACE
-from bench.timing import best_time, peak_bytes, seconds
+from bench.timing import best_time, forget, peak_bytes, seconds
 
 N_ITER = 10
 PLAIN = {"n_iter": N_ITER, "tol": -np.inf, "accelerate": False}
@@ -179,8 +179,7 @@ def tables(sizes: Iterable[int], *_: object) -> None:
             model = cf.DawidSkene().fit(votes)
 
             def first_use(model: Any = model, name: str = name, votes: Any = votes) -> None:
-                model._built.clear()
-                vars(model._tasks).pop("probas", None)
+                forget(model)
                 if callable(found := getattr(model, name)):
                     found(*[votes][: name == "predict"])
 

@@ -3,6 +3,7 @@
 import time
 import tracemalloc
 from collections.abc import Callable
+from dataclasses import replace
 
 
 def best_time(call: Callable[[], object], budget: float = 1.0) -> float:
@@ -33,3 +34,10 @@ def seconds(value: float) -> str:
     value = float(f"{value:.3g}")
     scale, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
     return f"{value * scale:.3g} {unit}"
+
+
+def forget(model) -> None:
+    """Drop what a fitted model has worked out since its fit, so that it can be timed again."""
+    result = model.result_
+    vars(result.posterior).pop("frame", None)
+    model._result = replace(result)

@@ -1,7 +1,6 @@
 from . import efficiency as efficiency
 from . import kernels as kernels
 from ._data.simulate import simulate as simulate
-from ._diagnostics.agreement.coefficients import effective_judges as effective_judges
 from ._diagnostics.agreement.coefficients import fleiss_kappa as fleiss_kappa
 from ._diagnostics.agreement.coefficients import krippendorff_alpha as krippendorff_alpha
 from ._diagnostics.agreement.cohen import cohen_kappa as cohen_kappa
@@ -11,13 +10,14 @@ from ._estimators.cooperative_classifier import CooperativeClassifier as Coopera
 from ._estimators.dawid_skene import DawidSkene as DawidSkene
 from ._estimators.default import aggregate as aggregate
 from ._estimators.glad import GLAD as GLAD
+from ._estimators.loading import load as load
 from ._estimators.mace import MACE as MACE
 from ._estimators.majority import MajorityVote as MajorityVote
 from ._estimators.one_coin import OneCoinDawidSkene as OneCoinDawidSkene
 from ._estimators.raykar import RaykarClassifier as RaykarClassifier
-from ._estimators.saving import load as load
 from ._estimators.stochastic_lda import StochasticLDA as StochasticLDA
 from ._evaluation.html_report import write_report as write_report
+from ._evaluation.judges import effective_judges as effective_judges
 from ._evaluation.plots import plot_accuracy_by_votes as plot_accuracy_by_votes
 from ._evaluation.plots import plot_calibration as plot_calibration
 from ._evaluation.plots import plot_confidence as plot_confidence

@@ -15,8 +15,8 @@ from crowdfast._utils.errors import InputError, counted
 if TYPE_CHECKING:
     import pandas as pd
 
+    from crowdfast._estimators.advice import WorkerAdvice
     from crowdfast._estimators.aggregator import Aggregator
-    from crowdfast._estimators.crowd_model import CrowdModel
 
 #: The classifier that adds features to each model of the workers.
 _CLASSIFIERS = {"DawidSkene": "RaykarClassifier", "Cooperative": "CooperativeClassifier"}
@@ -84,7 +84,7 @@ def aggregate(
         write(_finish(fit(votes, true_labels=gold), save), output, reading.threads)
 
 
-def _finish(fitted: "CrowdModel", save: Path | None) -> "pd.DataFrame":
+def _finish(fitted: "WorkerAdvice", save: Path | None) -> "pd.DataFrame":
     """Describe and save a fitted model, and return its labels."""
     say(str(fitted))
     if save:
@@ -107,7 +107,7 @@ def _load(path: Path, name: str, refit: bool) -> "Aggregator":
     return model
 
 
-def _fit_with_features(reading: Reading, path: str, name: str) -> "CrowdModel":
+def _fit_with_features(reading: Reading, path: str, name: str) -> "WorkerAdvice":
     """Return a classifier fitted to the tasks with votes, and then the others."""
     from crowdfast._io.names import listed
 

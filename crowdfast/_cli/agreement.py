@@ -28,6 +28,7 @@ def agreement(
 
     from crowdfast._diagnostics.agreement import coefficients as measure
     from crowdfast._diagnostics.agreement.cohen import cohen_kappa
+    from crowdfast._evaluation.judges import effective_judges
 
     check_output(output, reading.inputs)
     (votes, gold), threads = reading.read(), reading.threads
@@ -44,5 +45,5 @@ def agreement(
         for level in levels
     }
     values["fleiss_kappa"] = measure.fleiss_kappa(votes, n_threads=threads)
-    values["effective_judges"] = measure.effective_judges(votes, gold, n_threads=threads)
+    values["effective_judges"] = effective_judges(votes, gold, n_threads=threads)
     write(pd.Series(values).rename_axis("measure").to_frame("value"), output)

@@ -24,6 +24,7 @@ def check_folder(output: Path | None) -> Path:
 def read_on_cluster(reading: Reading) -> "Votes":
     """Return the votes, encoded on the cluster's workers, and say what was read."""
     from crowdfast._engine.dask.parquet_folders import read_parquet
+    from crowdfast._engine.dask.partitioned_votes import PartitionedVotes
     from crowdfast._io.names import Chosen
 
     chosen = Chosen.of(
@@ -34,8 +35,9 @@ def read_on_cluster(reading: Reading) -> "Votes":
     )
     classes, missing = reading.class_list, split(reading.missing)
     frame, notes = read_parquet(reading.files, chosen, reading.exact_labels, classes, missing)
-    votes = crowdfast.Votes(frame, classes=classes, missing=missing, repeats=reading.repeats)  # type: ignore[arg-type]
-    votes.loose_labels = not reading.exact_labels
+    options = {"classes": classes, "missing": missing, "repeats": reading.repeats}
+    store = PartitionedVotes.of(frame, loose=not reading.exact_labels, **options)
+    votes = crowdfast.Votes.from_store(store)
     for line in (repr(votes), *(f"  {as_options(note)}" for note in notes)):
         say(line)
     return votes

@@ -48,7 +48,7 @@ def next(
 def _advise(model: "Aggregator", wanted: "pd.DataFrame", target: float | None) -> None:
     from crowdfast._diagnostics.outlook import MOST_VOTES, measurable
 
-    if not measurable(model):
+    if not measurable(model.result_):
         say("ask for these votes, so that there is something to measure, then run this again")
         return
     now = model.expected_accuracy()
@@ -57,7 +57,7 @@ def _advise(model: "Aggregator", wanted: "pd.DataFrame", target: float | None) -
     elif len(wanted):
         more, then = counted(len(wanted), "more vote"), wanted["expected_accuracy"].iloc[-1]
         say(f"{more} should raise the accuracy from {now:.1%} to {then:.1%}")
-    if model._tasks.gold is None:
+    if model.result_.local.gold is None:
         say("votes cannot reveal mistakes that most workers share: confirm that with --gold")
     target = 0.95 if target is None else target
     goal, best = f"{100 * target:g}%", model.accuracy_by_votes().max()

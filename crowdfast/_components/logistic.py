@@ -1,4 +1,4 @@
-"""The class model of Raykar et al. (2010): a logistic regression on each task's features.
+"""The class prior of Raykar et al. (2010): a logistic regression on each task's features.
 
 With μ the posterior and p the regression's probabilities, the log-likelihood has the gradient
 g = Σ (μ - p) x, and EM's M-step has the Hessian -H, where H = Σ p (1 - p) x xᵀ. Each pass makes one
@@ -9,6 +9,7 @@ Wide or sparse features solve for the step by conjugate gradients, and never for
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ import numpy as np
 from crowdfast._components.scaling import Scaling
 from crowdfast._engine import passes
 from crowdfast._engine.batch import Batch
-from crowdfast._engine.driver import State
+from crowdfast._engine.model import Expectation, PriorParameters
 from crowdfast._engine.rows import Rows
 from crowdfast._kernels import _logistic
 from crowdfast._kernels.builds import best
@@ -28,10 +29,17 @@ _CG_STEPS, _CG_TOLERANCE = 40, 0.1
 _ROWS_PER_WEIGHT = 150  # in a sample that gives H to within about a sixth
 
 
-class Logistic:
-    """The state is the tasks in each class, and the weights in standard coordinates."""
+@dataclass(frozen=True)
+class Derivatives(Expectation):
+    """With the gradient in the raw weights, each class's Σ p (1 - p), and each H if asked for."""
 
-    positive: tuple[bool, ...] = (True, False)
+    gradient: Floats
+    curvature: Floats
+    hessians: Floats
+
+
+class Logistic:
+    """A prior that differs by task. Its weights are in standard coordinates."""
 
     def __init__(self, scaling: Scaling, n_classes: int, C: float) -> None:
         self.scaling, self._n_classes = scaling, n_classes
@@ -57,35 +65,44 @@ class Logistic:
         diagonal = np.einsum("kii->ki", self._shapes)
         np.maximum(diagonal, 0.5, out=diagonal)  # the sample may have missed a rare feature
 
-    def start(self, batch: Batch, totals: Floats) -> State:
+    def start(self, totals: Floats) -> PriorParameters:
         if self._first is not None:
-            return totals, self._first
+            return PriorParameters(totals, self._first)
         logs = np.log(totals + 1)
         intercepts = np.diff(logs) if self._n_classes == 2 else logs - logs.mean()
         weights = np.zeros((len(self._penalty), len(intercepts)))
         weights[-1] = intercepts
-        return totals, weights
+        return PriorParameters(totals, weights)
 
-    def step(self, batch: Batch, table: Floats, state: State) -> tuple[float, Floats, State]:
-        weights, n_classes, scaling = state[1], self._n_classes, self.scaling
-        raw = scaling.raw(weights)
+    def e_step(self, batch: Batch, table: Floats, parameters: PriorParameters) -> Derivatives:
+        n_classes, scaling = self._n_classes, self.scaling
         standardising = np.array([scaling.centre, scaling.scale]) if self._stale else None
-        counts, objective, totals, gradient, curvature, hessians = batch.tasks.sum(
-            count, n_classes, passes.padded(table), raw, standardising
+        counts, log_likelihood, totals, *derivatives = batch.tasks.sum(
+            count, n_classes, passes.padded(table), scaling.raw(parameters.weights), standardising
         )
-        objective -= (self._penalty * weights**2).sum() / 2
-        gradient = scaling.standard(gradient) - self._penalty * weights
+        counts = passes.unpadded(counts, n_classes)
+        return Derivatives(log_likelihood, counts, totals[:n_classes], *derivatives)
+
+    def m_step(
+        self, batch: Batch, parameters: PriorParameters, found: Derivatives
+    ) -> PriorParameters:
+        weights, n_classes = parameters.weights, self._n_classes
+        gradient = self.scaling.standard(found.gradient) - self._penalty * weights
         if self._hessian_free:
-            move = self._solve(batch, raw, gradient, curvature)
+            move = self._solve(batch, self.scaling.raw(weights), gradient, found.curvature)
         else:
-            self._review(objective, curvature, hessians)
+            objective = found.log_likelihood + self.log_prior(parameters)
+            self._review(objective, found.curvature, found.hessians)
             move = (self._inverses @ gradient.T[..., None])[..., 0].T
             if n_classes > 2:  # raising every class alike does nothing, yet each H expects it to
                 move = (move - move.mean(axis=1, keepdims=True)) * (1 - 1 / n_classes)
-        return objective, passes.unpadded(counts, n_classes), (totals[:n_classes], weights + move)
+        return PriorParameters(found.totals, weights + move)
 
-    def infer(self, batch: Batch, table: Floats, state: State) -> tuple[Any, float]:
-        raw = self.scaling.raw(state[1])
+    def log_prior(self, parameters: PriorParameters) -> float:
+        return -float((self._penalty * parameters.weights**2).sum()) / 2
+
+    def infer(self, batch: Batch, table: Floats, parameters: PriorParameters) -> tuple[Any, float]:
+        raw = self.scaling.raw(parameters.weights)
         return batch.tasks.fill(_infer, self._n_classes, passes.padded(table), raw)
 
     def _review(self, objective: float, curvature: Floats, hessians: Floats) -> None:

@@ -29,7 +29,7 @@ class Scaling:
     sparse: bool
 
     @classmethod
-    def of(cls, blocks: Backend) -> Scaling:
+    def of(cls, blocks: Backend[Rows]) -> Scaling:
         """Measure the features, and refuse any that are not finite."""
         parts = blocks.sum(_measure)
         sizes, means, squares, sparse = map(np.array, zip(*parts, strict=True))

@@ -9,10 +9,10 @@ import numpy as np
 
 from crowdfast._data.numbering import number_integers
 from crowdfast._kernels import _rows
-from crowdfast._utils.arrays import Codes, Floats, Offsets
+from crowdfast._utils.arrays import Bytes, Codes, Floats, Offsets
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cells:
     """Cell i is worker[i] answering label[i], having heard the label heard[i] from a leader.
 
@@ -51,6 +51,37 @@ class Cells:
         """Worker j has the cells starts[j] to starts[j + 1]."""
         return np.cumsum(np.bincount(self.worker + 1, minlength=self.n_workers + 1), dtype=np.int64)
 
+    @cached_property
+    def right_places(self) -> Offsets:
+        """Where each cell's own label lies in a flattened cells × classes table."""
+        return np.arange(len(self), dtype=np.int64) * self.n_classes + self.label
+
+    @cached_property
+    def agrees(self) -> Bytes:
+        """Whether each cell's label is the one that was heard."""
+        return (self.heard == self.label).view(np.uint8)
+
+    @cached_property
+    def hearer(self) -> Codes:
+        """Each cell's worker, or -1 if nothing was heard."""
+        return np.where(self.heard < 0, self.heard, self.worker)
+
+    @cached_property
+    def unheard(self) -> tuple[Cells, Codes]:
+        """The cells without what was heard, and which of those each cell is."""
+        alone = np.full_like(self.heard, -1)
+        return Cells.distinct(self.n_workers, self.n_classes, self.worker, alone, self.label)
+
+    def widen(self, other: Cells, values: Floats) -> tuple[Cells, Floats, Codes]:
+        """Return the cells of both, these cells' `values` on them, and where the other's are.
+
+        The other may have further workers, numbered after these. Its new cells get zeros.
+        """
+        both, places, own_places = other.union(self)
+        widened = np.zeros((len(both), *values.shape[1:]))
+        widened[own_places] = values
+        return both, widened, places
+
     def union(self, other: Cells) -> tuple[Cells, Codes, Codes]:
         """Return the cells of both, and where these and the other's are among them."""
         both, codes = Cells.distinct(
@@ -79,9 +110,15 @@ class Cells:
         """Add up a value, or a row of values, for each cell over each label's cells."""
         return sum_by(self.label, self.n_classes, values)
 
+    def table(self, right: Floats, wrong: Floats) -> Floats:
+        """Return cells × classes: each cell's `right` under its label, and `wrong` elsewhere."""
+        table = np.repeat(wrong, self.n_classes)
+        table[self.right_places] = right
+        return table.reshape(len(self), self.n_classes)
+
     def right(self, counts: Floats) -> Floats:
         """Return each cell's entry for the class that is its label."""
-        return counts[np.arange(len(self)), self.label]
+        return counts.take(self.right_places)
 
 
 def sum_by(group: Codes, n_groups: int, values: Floats) -> Floats:

@@ -11,27 +11,26 @@ import pandas as pd
 import pyarrow as pa
 
 from crowdfast._data.columns import encode
-from crowdfast._data.matching import example, locate, unite
+from crowdfast._data.domain import Domain
+from crowdfast._data.matching import example, locate
 from crowdfast._utils.arrays import Codes
 from crowdfast._utils.errors import InputError
 
 
-def match_gold(
-    true_labels: Any, tasks: pd.Index, classes: pd.Index, *, loosely: bool
-) -> tuple[Codes | None, pd.Index]:
-    """Return each task's known class or -1, and `classes` with any that only gold has.
+def match_gold(true_labels: Any, tasks: pd.Index, domain: Domain) -> tuple[Codes | None, Domain]:
+    """Return each task's known class or -1, and `domain` with any class that only gold has.
 
     `true_labels` is a Series or mapping by task, a table with the columns task and label, a path,
     or for tasks numbered from 0, one label a task. NaN is unknown.
     """
     if true_labels is None:
-        return None, classes
-    ids, answers = ids_and_answers(true_labels, tasks, classes)
+        return None, domain
+    ids, answers = ids_and_answers(true_labels, tasks, domain.labels)
     task = encode(ids, "the gold ids")
     label = encode(answers, "the gold labels")
     known = (task.codes >= 0) & (label.codes >= 0)
     if not known.any():
-        return None, classes
+        return None, domain
 
     place = locate(task.values, tasks)[task.codes[known]]
     if place.max() < 0:
@@ -41,19 +40,19 @@ def match_gold(
         )
     place, answer = place[place >= 0], label.codes[known][place >= 0]
     used = label.values[np.unique(answer)]
-    if locate(used, classes, loosely=loosely).max() < 0:
+    if domain.locate(used).max() < 0:
         raise InputError(
             f"no gold label matches a voted class: gold has labels like {example(used)}, "
-            f"and the votes have {example(classes)}"
+            f"and the votes have {example(domain.labels)}"
         )
-    classes = unite(classes, used, loosely=loosely).rename("label")
-    answer = locate(label.values, classes, loosely=loosely)[answer]
+    domain = domain.including(used)
+    answer = domain.locate(label.values)[answer]
 
     gold = np.full(len(tasks), -1, np.int32)
     gold[place] = answer
     if (clash := gold[place] != answer).any():
         raise InputError(f"gold gives the task {example(tasks, place[clash][0])} different labels")
-    return gold, classes
+    return gold, domain
 
 
 def ids_and_answers(gold: Any, tasks: pd.Index | None, classes: pd.Index) -> tuple[Any, Any]:

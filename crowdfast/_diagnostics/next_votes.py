@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.annotators import crowd_confusion
 from crowdfast._data.cells import sum_by
-from crowdfast._diagnostics.agreement.coefficients import error_correlation, independent_votes
 from crowdfast._diagnostics.outlook import chance_right
 from crowdfast._diagnostics.roster import Roster
+from crowdfast._diagnostics.shared_errors import error_correlation, independent_votes
 from crowdfast._diagnostics.standings import standings
+from crowdfast._engine.model import crowd_confusion
 from crowdfast._engine.posterior import optional
-from crowdfast._estimators.aggregator import Aggregator
+from crowdfast._engine.result import FitResult
 from crowdfast._kernels import _tasks
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Floats, Offsets
@@ -26,12 +26,12 @@ _MOST_CORRELATION = 0.9  # so that some task is always worth a vote
 
 
 def next_votes(
-    model: Aggregator, budget: int, target: float | None, workers: Any, per_worker: int | None
+    result: FitResult, budget: int, target: float | None, workers: Any, per_worker: int | None
 ) -> pd.DataFrame:
-    """Return the table that `Aggregator.next_votes` describes."""
-    budget, tasks = check_count("budget", budget, 0), model._tasks
-    roster, n_votes = Roster(model, workers), tasks.votes.votes_per_task
-    posterior, nobody, novelty = model._judge._tasks.posterior, len(roster.names), _novelty(model)
+    """Return the table that `LabelAdvice.next_votes` describes."""
+    budget, tasks = check_count("budget", budget, 0), result.local
+    roster, n_votes = Roster(result, workers), tasks.votes.votes_per_task
+    posterior, nobody, novelty = result.judge.local.values, len(roster.names), _novelty(result)
 
     def plan(among: slice | Offsets, room: int) -> tuple[Offsets, Codes, Floats, Floats]:
         places = np.arange(len(n_votes))[among]
@@ -41,7 +41,7 @@ def next_votes(
         weight = 1 - (1 - novelty[n_votes[among]]) * (1 - np.maximum(edges, 0))
         if workers is not None:
             weight[ranks == nobody] = 0
-        gain, corrected = _gains(model, posterior[among], edges)
+        gain, corrected = _gains(result, posterior[among], edges)
         best = _largest(gain * weight, budget)
         return places[best], ranks[best], gain[best] * weight[best], corrected[best] * weight[best]
 
@@ -49,13 +49,13 @@ def next_votes(
     if per_worker is not None:  # the neediest tasks have first choice
         chosen, ranks, gain, corrected = plan(chosen, check_count("per_worker", per_worker))
 
-    right, label = chance_right(model), tasks.choice[0][chosen]
+    right, label = chance_right(result), tasks.argmax[chosen]
     accuracy = right.mean() + np.append(0, corrected).cumsum() / len(right)
     columns = {
         "worker": optional(roster.names, np.where(ranks == nobody, -1, ranks)),
         "gain": gain,
         "label": tasks.classes.array.take(label),
-        "confidence": tasks.posterior[chosen, label],
+        "confidence": tasks.values[chosen, label],
         "n_votes": n_votes[chosen],
         "expected_accuracy": accuracy[1:],
     }
@@ -65,19 +65,19 @@ def next_votes(
     return table[~(accuracy[:-1] >= check_number("target", target, 0, 1))]  # NaN falls short
 
 
-def _novelty(model: Aggregator) -> Floats:
+def _novelty(result: FitResult) -> Floats:
     """Return how much of an independent vote one more adds, after 0, 1, 2 … votes on a task.
 
     Where workers err together, this keeps a task that divides everyone from taking every vote.
     """
-    correlation = min(np.nan_to_num(error_correlation(model)), _MOST_CORRELATION)
-    n_votes = np.arange(model._tasks.votes.votes_per_task.max() + 2)
+    correlation = min(np.nan_to_num(error_correlation(result)), _MOST_CORRELATION)
+    n_votes = np.arange(result.local.votes.votes_per_task.max() + 2)
     return np.diff(independent_votes(n_votes, correlation))
 
 
-def _gains(model: Aggregator, posterior: Floats, edges: Floats) -> tuple[Floats, Floats]:
+def _gains(result: FitResult, posterior: Floats, edges: Floats) -> tuple[Floats, Floats]:
     """Return what `_tasks.gains` finds, where a typical worker is one of those without a flag."""
-    standing = standings(model)
+    standing = standings(result)
     cells, counts = standing.record.cells, standing.record.counts
     trusted = np.where(standing.flags[cells.worker] < 0, cells.label, np.int32(-1))
     pooled = sum_by(trusted, cells.n_classes, counts)
@@ -90,8 +90,7 @@ def _gains(model: Aggregator, posterior: Floats, edges: Floats) -> tuple[Floats,
         scratch, out = np.empty((4, cells.n_classes)), (gain[at], corrected[at])
         _tasks.gains(posterior[at], confusion, usual, edges[at], negligible, scratch, *out)
 
-    with threads.limit(model.n_threads):
-        threads.over(fill, len(posterior), 10 * cells.n_classes)
+    threads.over(fill, len(posterior), 10 * cells.n_classes)
     return gain, corrected
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.annotators import SMOOTHING, crowd_confusion
-from crowdfast._diagnostics.agreement.coefficients import independent_votes
+from crowdfast._diagnostics.shared_errors import independent_votes
 from crowdfast._diagnostics.standings import Standings, standings
-from crowdfast._estimators.aggregator import Aggregator
-from crowdfast._estimators.crowd_model import CrowdModel
+from crowdfast._engine.model import SMOOTHING, crowd_confusion
+from crowdfast._engine.posterior import DensePosterior
+from crowdfast._engine.result import FitResult
+from crowdfast._engine.store import LocalVotes
 from crowdfast._utils.arrays import Floats, Offsets
 from crowdfast._utils.errors import InputError
 
@@ -21,35 +22,41 @@ _SCORES = 40_000  # simulated tasks × classes
 _CORRELATIONS = np.linspace(0, 1, 201) ** 2
 
 
-def measurable(model: CrowdModel) -> bool:
+def measurable(result: FitResult) -> bool:
     """Return whether any vote could be checked, against another or against gold."""
-    return bool(standings(model).worth.any())
+    return bool(standings(result).worth.any())
 
 
-def chance_right(model: Aggregator) -> Floats:
+def chance_right(result: FitResult) -> Floats:
     """Return the probability that each of a model's labels is right, or NaN if unknowable."""
-    chosen = model._tasks.choice[0]
-    if not measurable(model):
+    chosen = result.local.argmax
+    if not measurable(result):
         return np.full(len(chosen), np.nan)
-    return model._judge._tasks.posterior[np.arange(len(chosen)), chosen]
+    return result.judge.local.values[np.arange(len(chosen)), chosen]
 
 
-def without_gold(model: Aggregator) -> Offsets:
+def expected_accuracy(result: FitResult) -> float:
+    """Return the share of the labels that are expected to be right."""
+    right, blank = chance_right(result), result.local.blank
+    return float(right.mean() if blank is None else right[~blank].mean())
+
+
+def without_gold(result: FitResult) -> Offsets:
     """Return the places of the tasks whose class the model was not told."""
-    tasks = model._tasks
-    return np.arange(len(tasks.posterior)) if tasks.gold is None else np.flatnonzero(tasks.gold < 0)
+    tasks = result.local
+    return np.arange(len(tasks.values)) if tasks.gold is None else np.flatnonzero(tasks.gold < 0)
 
 
-def accuracy_by_votes(model: Aggregator) -> pd.Series:
+def accuracy_by_votes(result: FitResult) -> pd.Series:
     """Simulate independent votes, then discount them until they match the votes at hand.
 
     Real workers tend to err on the same tasks. At a correlation ρ, n votes are worth about
     n / (1 + (n − 1) ρ) independent ones.
     """
-    n_votes, right = _unaided(model._judge)
-    if not measurable(model):
+    n_votes, right = _unaided(result.judge)
+    if not measurable(result):
         raise InputError(UNCHECKED)
-    independent = _simulate(standings(model), max(1, round(n_votes.mean())))
+    independent = _simulate(standings(result), max(1, round(n_votes.mean())))
 
     def accuracy(n: Offsets, correlation: Floats) -> Floats:
         return np.interp(independent_votes(n, correlation), np.arange(MOST_VOTES + 1), independent)
@@ -62,12 +69,18 @@ def accuracy_by_votes(model: Aggregator) -> pd.Series:
     return pd.Series(accuracy(n, correlation), pd.Index(n, name="n_votes"), name="accuracy")
 
 
-def _unaided(model: Aggregator) -> tuple[Offsets, Floats]:
+def _unaided(result: FitResult) -> tuple[Offsets, Floats]:
     """Return the voted tasks' votes, and the chance that those alone give the right label."""
-    tasks = model._tasks
-    chosen = (tasks if tasks.gold is None else model._predict(tasks.votes)).choice[0]
+    tasks = result.local
+    chosen = (tasks if tasks.gold is None else _without_gold(result)).argmax
     voted = np.flatnonzero(tasks.votes.votes_per_task)
-    return tasks.votes.votes_per_task[voted], tasks.posterior[voted, chosen[voted]]
+    return tasks.votes.votes_per_task[voted], tasks.values[voted, chosen[voted]]
+
+
+def _without_gold(result: FitResult) -> DensePosterior:
+    local = result.predict(LocalVotes(result.local.votes)).in_memory
+    assert local
+    return local
 
 
 def _simulate(standing: Standings, at_once: int) -> Floats:

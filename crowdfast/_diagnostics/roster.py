@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdfast._data.matching import as_index, locate
 from crowdfast._diagnostics.standings import CROWD_VOTES, standings
-from crowdfast._estimators.aggregator import Aggregator
+from crowdfast._engine.result import FitResult
 from crowdfast._kernels import _tasks
 from crowdfast._utils.arrays import Codes, Offsets
 from crowdfast._utils.errors import InputError
@@ -22,8 +22,8 @@ class Roster:
     A worker whom the model does not know counts as a typical one.
     """
 
-    def __init__(self, model: Aggregator, offered: Any) -> None:
-        standing, self._votes = standings(model), model._tasks.votes
+    def __init__(self, result: FitResult, offered: Any) -> None:
+        standing, self._votes = standings(result), result.local.votes
         known = standing.record.workers
         names = known if offered is None else _names(offered)
         found = np.arange(len(known)) if offered is None else locate(names, known)
@@ -40,7 +40,7 @@ class Roster:
 
         rank = np.full(len(known) + 1, len(order), np.int32)
         rank[found[order]] = np.arange(len(order))
-        self._cell_rank = rank[locate(self._votes.workers, known)][self._votes._cells.worker]
+        self._cell_rank = rank[locate(self._votes.workers, known)][self._votes.cells.worker]
         self._allowed: tuple[Offsets | None, Codes | None] = None, None
         if isinstance(offered, pd.DataFrame):
             self._allowed = self._by_task(offered)
@@ -49,8 +49,8 @@ class Roster:
         """Give each task in turn the best worker who is new to it and has room. Return ranks."""
         n_ranks, assigned = len(self.edges), np.empty(len(tasks), np.int32)
         _tasks.assign(
-            self._votes._offsets,
-            self._votes._codes,
+            self._votes.offsets,
+            self._votes.codes,
             self._cell_rank,
             tasks,
             *self._allowed,
@@ -63,7 +63,7 @@ class Roster:
 
     def _by_task(self, pairs: pd.DataFrame) -> tuple[Offsets, Codes]:
         """Return where each task's allowed ranks start, and those ranks."""
-        task = self._votes._find(pairs["task"])
+        task = self._votes.find(pairs["task"])
         rank = locate(pd.Index(pairs["worker"]), self.names)
         order = np.flatnonzero(rank >= 0)
         order = order[np.argsort(task[order])]

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._estimators.crowd_model import CrowdModel
+from crowdfast._diagnostics.worker_errors import copy_rates
+from crowdfast._engine.result import FitResult
 from crowdfast._utils.arrays import Flags, Floats, Offsets
 
 FLAGS = pd.Index(["adversary", "spammer", "copier"])
@@ -25,13 +26,11 @@ _TINY = 1e-300  # in place of a zero divisor
 class Standings:
     """What a model's record says of each worker."""
 
-    def __init__(self, model: CrowdModel) -> None:
-        self.record, self._learned = model._record, model._fit.learned
+    def __init__(self, result: FitResult) -> None:
+        self.record, self._statistics = result.record, result.statistics
         cells, counts = self.record.cells, self.record.counts
         #: NaN for a worker who follows nobody.
-        self.copy_rates = np.full(cells.n_workers, np.nan)
-        if self._learned.leaders.max() >= 0 and hasattr(model, "copy_rates_"):
-            self.copy_rates = model.copy_rates_.reindex(self.record.workers).to_numpy()
+        self.copy_rates = copy_rates(result)
         #: Workers × classes: the tasks of each class that each worker answered.
         self.met = cells.by_worker(counts)
         self._ones = np.ones(cells.n_classes)
@@ -39,7 +38,8 @@ class Standings:
         self.n_votes = cells.by_worker(self._said)
         self._votes = np.maximum(self.n_votes, _TINY)
         self.accuracy = np.minimum(cells.by_worker(self._right) / self._votes, 1)
-        self._doubt, self._checked, self._gold = np.nan_to_num(self.record.by_worker["checks"]).T
+        self._doubt, self._checked = self.record.doubt, self.record.n_checked
+        self._gold = self.record.n_gold
         # The variance of being right, among the votes that give one label, summed over votes.
         wrong = 1 - self._right / np.maximum(self._said, _TINY)
         self._variance = cells.by_worker(self._right * wrong)
@@ -110,19 +110,19 @@ class Standings:
 
     def _too_alike(self) -> Flags:
         """Find followers who surely differ from their leader less than their accuracies explain."""
-        cells = self._learned.cells
-        heard = (self._learned.counts @ self._ones) * (cells.heard >= 0)
+        cells = self._statistics.cells
+        heard = (self._statistics.counts @ self._ones) * (cells.heard >= 0)
         shared = cells.by_worker(heard)
         differed = cells.by_worker(heard * (cells.heard != cells.label))
         at_most = wilson(differed / np.maximum(shared, _TINY), shared, _SURE)[1]
-        own, theirs = self.accuracy, self.accuracy[self._learned.leaders]
+        own, theirs = self.accuracy, self.accuracy[self._statistics.leaders]
         alone = 1 - own * theirs - (1 - own) * (1 - theirs) / max(1, cells.n_classes - 1)
         return at_most < (1 - _COPYING) * alone
 
 
-def standings(model: CrowdModel) -> Standings:
+def standings(result: FitResult) -> Standings:
     """Return the standings after a model's last fit."""
-    return model._once("standings", lambda _: Standings(model))
+    return result.once(Standings)
 
 
 def wilson(share: Any, n: Any, z: float) -> tuple[Floats, Floats]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from crowdfast._diagnostics.outlook import UNCHECKED, chance_right, measurable
 from crowdfast._diagnostics.standings import FLAGS, standings
-from crowdfast._estimators.aggregator import Aggregator
-from crowdfast._estimators.crowd_model import CrowdModel
+from crowdfast._engine.result import FitResult
 from crowdfast._utils.errors import counted
 
 UNSURE = 0.8  # the confidence below which a label is called unsure
@@ -17,35 +17,45 @@ UNSURE = 0.8  # the confidence below which a label is called unsure
 _NAMED = 5  # classes or workers in a list
 
 
-def summarise(model: CrowdModel) -> str:
+def summarise(result: FitResult) -> str:
     """Return what a model was fitted to, how good its labels and workers are, and whom it flags."""
-    findings = [*_labels(model), *_workers(model)] if measurable(model) else [UNCHECKED]
-    return "\n  ".join([*_sizes(model), *findings])
+    if result.second_opinion:  # judging its labels and workers would take a fit
+        return "\n  ".join([*_sizes(result), *_ties(result)])
+    findings = [*_labels(result), *_workers(result)] if measurable(result) else [UNCHECKED]
+    return "\n  ".join([*_sizes(result), *findings])
 
 
-def _sizes(model: CrowdModel) -> Iterator[str]:
-    standing, priors = standings(model), model.priors_
+def _sizes(result: FitResult) -> Iterator[str]:
+    statistics, seen, earlier = result.statistics, result.observations, result.earlier.record
+    priors = pd.Series(result.parameters.prevalence, result.classes)
+    n_tasks = (seen.store.outline.n_tasks if seen else 0) + (earlier.totals.sum() if earlier else 0)
     sizes = {
-        "vote": round(standing.n_votes.sum()),
-        "task": round(standing.record.totals.sum()),
-        "worker": len(standing.n_votes),
+        "vote": round(statistics.by_cause.sum()),
+        "task": round(n_tasks),
+        "worker": len(result.workers),
         "class": len(priors),
     }
     listed = ", ".join(counted(n, noun) for noun, n in sizes.items())
-    yield f"{type(model).__name__}: {listed}{'' if model.converged_ else '; not converged'}"
+    yield f"{result.name}: {listed}{'' if result.convergence.converged else '; not converged'}"
     shares = [f"{short(label)} ({share:.0%})" for label, share in priors.nlargest(_NAMED).items()]
     yield f"classes: {_listed(shares, len(priors))}"
 
 
-def _labels(model: CrowdModel) -> Iterator[str]:
-    if isinstance(model, Aggregator) and model._results and model._results.in_memory:
-        right = chance_right(model)
+def _ties(result: FitResult) -> Iterator[str]:
+    if result.posterior and result.posterior.in_memory:
+        yield f"labels: {counted(int(result.local.table()['tie'].sum()), 'tie')}"
+
+
+def _labels(result: FitResult) -> Iterator[str]:
+    if result.posterior and result.posterior.in_memory and not result.featured:
+        right, blank = chance_right(result), result.local.blank
+        right = right if blank is None else right[~blank]
         unsure = f"{np.count_nonzero(right < UNSURE):,} under {UNSURE:.0%} sure"
         yield f"labels: {right.mean():.1%} expected to be right; {unsure}"
 
 
-def _workers(model: CrowdModel) -> Iterator[str]:
-    standing = standings(model)
+def _workers(result: FitResult) -> Iterator[str]:
+    standing = standings(result)
     accuracy = np.average(standing.accuracy, weights=standing.n_votes)
     n_flagged = np.count_nonzero(standing.flags >= 0)
     yield f"workers: {accuracy:.1%} of votes right; {n_flagged:,} flagged"

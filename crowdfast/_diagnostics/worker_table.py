@@ -7,8 +7,8 @@ import pandas as pd
 
 from crowdfast._diagnostics.standings import FLAGS, standings
 from crowdfast._engine.posterior import optional
-from crowdfast._engine.statistics import Statistics
-from crowdfast._estimators.crowd_model import CrowdModel
+from crowdfast._engine.record import WorkerRecord
+from crowdfast._engine.result import FitResult
 from crowdfast._kernels import _workers
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Floats, Offsets
@@ -17,15 +17,15 @@ from crowdfast._utils.validation import check_number
 SOME = 0.5  # expected tasks, below which a class or a mistake was not met at all
 
 
-def worker_table(model: CrowdModel, level: float) -> pd.DataFrame:
-    """Return the table that `CrowdModel.worker_table` describes."""
-    standing = standings(model)
+def worker_table(result: FitResult, level: float) -> pd.DataFrame:
+    """Return the table that `WorkerAdvice.worker_table` describes."""
+    standing = standings(result)
     low, high = standing.interval(check_number("level", level, 0.01, 0.9999))
     record, met = standing.record, standing.met
     cells, classes = record.cells, record.classes
     per_task = np.divide(1, met, np.zeros_like(met), where=met >= SOME)
 
-    score, worst = _describe(record, per_task, model.n_threads)
+    score, worst = _describe(record, per_task)
     mistakes, (cell, true_class) = record.counts.take(worst), np.divmod(worst, len(classes))
     erred = (worst >= 0) & (mistakes >= SOME)
     rate = mistakes * per_task[np.arange(len(worst)), true_class]
@@ -39,15 +39,13 @@ def worker_table(model: CrowdModel, level: float) -> pd.DataFrame:
         "confused_class": optional(classes, np.where(erred, true_class, -1)),
         "confused_with": optional(classes, np.where(erred, cells.label[cell], -1)),
         "confusion_rate": np.where(erred, rate, np.nan),
-        "leader": optional(record.workers, model._fit.learned.leaders),
+        "leader": optional(record.workers, result.statistics.leaders),
         "copy_rate": standing.copy_rates,
     }
     return pd.DataFrame(columns | _recalls(record, per_task), record.workers)
 
 
-def _describe(
-    record: Statistics, per_task: Floats, n_threads: int | None
-) -> tuple[Floats, Offsets]:
+def _describe(record: WorkerRecord, per_task: Floats) -> tuple[Floats, Offsets]:
     """Return the spammer scores and commonest mistakes that `_workers.describe` finds."""
     cells, counts = record.cells, record.counts
     score, worst = np.empty(cells.n_workers), np.empty(cells.n_workers, np.int64)
@@ -56,12 +54,11 @@ def _describe(
         starts = cells.starts[at.start : at.stop + 1]
         _workers.describe(counts, cells.label, starts, per_task[at], score[at], worst[at])
 
-    with threads.limit(n_threads):
-        threads.over(fill, cells.n_workers, 1 + counts.size // cells.n_workers)
+    threads.over(fill, cells.n_workers, 1 + counts.size // cells.n_workers)
     return score, worst
 
 
-def _recalls(record: Statistics, per_task: Floats) -> dict[str, Floats]:
+def _recalls(record: WorkerRecord, per_task: Floats) -> dict[str, Floats]:
     cells, right = record.cells, np.zeros_like(per_task)
     right[cells.worker, cells.label] = cells.right(record.counts)
     recalls = np.where(per_task > 0, right * per_task, np.nan).T

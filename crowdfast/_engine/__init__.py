@@ -1,1 +1,1 @@
-"""Passes over blocks of tasks, and the one driver that repeats them."""
+"""Backends, the EM driver, and the result of a fit. Nothing here knows of any one model."""

@@ -1,7 +1,8 @@
 """Anderson acceleration: guess where EM is heading from its last few steps."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from itertools import accumulate, pairwise
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -10,20 +11,23 @@ from crowdfast._kernels.builds import best
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Floats
 
-State = tuple[Floats, ...]
+#: A named tuple of arrays.
+State = TypeVar("State", bound=tuple[Floats, ...])
 
 _DEPTH = 6  # steps remembered
 _MEMORY = 2**26  # a history of larger states is shallower, to stay near this many entries
 
 
-class Anderson:
+class Anderson(Generic[State]):
     """Finds the mixture of recent states whose EM steps most nearly cancel, and steps from it."""
 
-    def __init__(self, example: State, positive: Sequence[bool]) -> None:
+    def __init__(self, example: State, positive: Collection[str]) -> None:
+        self._kind = cast(Any, type(example))
+        names = self._kind._fields
         ends = [0, *accumulate(array.size for array in example)]
         self._parts = [
-            (slice(*at), array.shape, keep_positive)
-            for at, array, keep_positive in zip(pairwise(ends), example, positive, strict=True)
+            (slice(*at), array.shape, name in positive)
+            for at, array, name in zip(pairwise(ends), example, names, strict=True)
         ]
         # Arrays may be in any units, so each is measured against its own size.
         self._scales = [1 / (np.sqrt(np.square(array).sum()) or 1) for array in example]
@@ -77,7 +81,7 @@ class Anderson:
         for at, _, keep_positive in self._parts:
             if keep_positive:
                 np.maximum(out[at], 0.1 * self._target[at], out=out[at])
-        return tuple(out[at].reshape(shape) for at, shape, _ in self._parts)
+        return self._kind(*(out[at].reshape(shape) for at, shape, _ in self._parts))
 
     def _products(self, history: Floats, vector: Floats) -> Floats:
         known = history[: self._seen]

@@ -1,55 +1,66 @@
-"""Where passes run. Models reach votes only through `Backend`, so they need not know."""
+"""Where passes run. Models reach votes only through a `Backend`, so they need not know."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
+from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from crowdfast._engine.rows import Rows
 from crowdfast._utils import threads
 
-#: A number, an array, a list (adding joins them), or a tuple of those.
+#: Some tasks, or comparisons, in the form that a kernel reads.
+Block = TypeVar("Block", bound=Sized)
+#: A number, an array, a list (adding joins them), or a tuple of those, which may be named.
 Sums = TypeVar("Sums")
 
 _WORK_PER_BLOCK = 50_000_000  # Ctrl-C is noticed between blocks
 _WORK_PER_ROW = 4  # in votes
 
 
-class Backend(Protocol):
-    """Tasks in blocks of `Rows`. A function given here must be importable, and is passed `args`."""
+class Backend(Protocol[Block]):
+    """Blocks of any type. A function given here must be importable, and is passed `args`."""
 
     def sum(self, function: Callable[..., Sums], *args: Any) -> Sums:
-        """Add up function(rows, *args) over the blocks."""
+        """Add up function(block, *args) over the blocks."""
 
-    def map(self, function: Callable[..., Rows], *args: Any) -> Backend:
-        """Return the blocks function(rows, *args)."""
+    def map(self, function: Callable[..., Block], *args: Any) -> Backend[Block]:
+        """Return the blocks function(block, *args)."""
 
     def fill(self, function: Callable[..., Sums], n_columns: int, *args: Any) -> tuple[Any, Sums]:
-        """Have function(rows, out, *args) write a row for each task. Return those, and the sums."""
+        """Have function(block, out, *args) write a row an item. Return those, and the sums."""
 
 
 def add(parts: Sequence[Any]) -> Any:
     """Add up blocks' results in order, into the first."""
     total, *others = parts
-    if isinstance(total, tuple):
-        return tuple(add(column) for column in zip(*parts, strict=True))
+    if isinstance(total, tuple) and others:
+        return like(total, map(add, zip(*parts, strict=True)))
     for other in others:
         total += other
     return total
 
 
-class ThreadBackend:
-    """Blocks in this process's memory, shared among its threads."""
+def like(example: Any, items: Any) -> Any:
+    """Return the items as a list, tuple or named tuple of the example's type."""
+    return type(example)(*items) if hasattr(example, "_fields") else type(example)(items)
 
-    def __init__(self, parts: list[Rows], n_classes: int) -> None:
-        self.parts, self._n_classes = parts, n_classes
-        self._work = sum(_work(rows, n_classes) for rows in parts)
 
-    @classmethod
-    def split(cls, rows: Rows, n_classes: int) -> ThreadBackend:
+class ThreadBackend(Generic[Block]):
+    """Blocks in this process's memory, shared among its threads.
+
+    `work` estimates a pass over one block, in steps of about a nanosecond.
+    """
+
+    def __init__(self, blocks: list[Block], work: Callable[[Block], int]) -> None:
+        self.blocks, self._work_of = blocks, work
+        self._work = sum(map(work, blocks))
+
+    @staticmethod
+    def split(rows: Rows, n_classes: int) -> ThreadBackend[Rows]:
         """Cut rows into blocks of equal work, the same number for each thread."""
         work = _work(rows, n_classes)
         n_threads = threads.count(work)
@@ -57,29 +68,26 @@ class ThreadBackend:
         most = max(2, work // max(1, 2 * rows.n_cells * n_classes))
         n_blocks = min(n_threads * (1 + work // (n_threads * _WORK_PER_BLOCK)), most, len(rows))
         if n_blocks <= 1:
-            return cls([rows], n_classes)
+            return ThreadBackend([rows], partial(_work, n_classes=n_classes))
         marks = np.arange(0, len(rows), 1 + len(rows) // 4096)
         work_before = _work_of(rows.offsets[marks] - rows.offsets[0], marks, rows, n_classes)
         shares = np.arange(1, n_blocks) * (work / n_blocks)
         ends = np.unique([0, *marks[np.searchsorted(work_before, shares, "right") - 1], len(rows)])
-        return cls([rows[a:b] for a, b in pairwise(ends)], n_classes)
+        blocks = [rows[a:b] for a, b in pairwise(ends)]
+        return ThreadBackend(blocks, partial(_work, n_classes=n_classes))
 
     def sum(self, function: Callable[..., Sums], *args: Any) -> Sums:
-        total: Sums = add(self._each(lambda rows: function(rows, *args), self.parts))
-        return total
+        return add(threads.map(lambda block: function(block, *args), self.blocks, self._work))
 
-    def map(self, function: Callable[..., Rows], *args: Any) -> ThreadBackend:
-        parts = self._each(lambda rows: function(rows, *args), self.parts)
-        return ThreadBackend(parts, self._n_classes)
+    def map(self, function: Callable[..., Block], *args: Any) -> ThreadBackend[Block]:
+        blocks = threads.map(lambda block: function(block, *args), self.blocks, self._work)
+        return ThreadBackend(blocks, self._work_of)
 
     def fill(self, function: Callable[..., Sums], n_columns: int, *args: Any) -> tuple[Any, Sums]:
-        ends = [0, *accumulate(map(len, self.parts))]
+        ends = [0, *accumulate(map(len, self.blocks))]
         out = np.empty((ends[-1], n_columns))
-        jobs = [(rows, out[a:b]) for rows, (a, b) in zip(self.parts, pairwise(ends), strict=True)]
-        return out, add(self._each(lambda job: function(*job, *args), jobs))
-
-    def _each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        return threads.map(function, items, self._work)
+        jobs = [(each, out[a:b]) for each, (a, b) in zip(self.blocks, pairwise(ends), strict=True)]
+        return out, add(threads.map(lambda job: function(*job, *args), jobs, self._work))
 
 
 def _work(rows: Rows, n_classes: int) -> int:

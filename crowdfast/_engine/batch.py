@@ -24,7 +24,7 @@ class Batch:
     """Blocks of tasks, and the cells that their codes stand for."""
 
     def __init__(
-        self, cells: Cells, tasks: Backend, n_votes: int, overlap: bool, has_gold: bool
+        self, cells: Cells, tasks: Backend[Rows], n_votes: int, overlap: bool, has_gold: bool
     ) -> None:
         if len(cells) * cells.n_classes > MAX_TABLE:
             raise InputError(
@@ -43,7 +43,7 @@ class Batch:
         return self.overlap or self.has_gold
 
     @cached_property
-    def compact(self) -> Backend:
+    def compact(self) -> Backend[Rows]:
         """Weighted rows that give the same sums as `tasks`, faster. They have no features."""
         return self.tasks.map(compacted)
 
@@ -51,8 +51,8 @@ class Batch:
     def shares(self) -> tuple[Floats, Floats]:
         """The sums by cell and by class of each task's vote shares, where every fit starts."""
         n_classes = self.cells.n_classes
-        tally = passes.one_hot(self.cells.label, n_classes)
-        _, counts, totals = self.compact.sum(passes.count, *tally, True)
+        ones = passes.one_hot(self.cells.label, n_classes)
+        _, counts, totals = self.compact.sum(passes.count, *ones, True)
         return passes.unpadded(counts, n_classes), totals[:n_classes]
 
     def sample(self, step: int) -> Batch:

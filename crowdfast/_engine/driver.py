@@ -8,12 +8,11 @@ objective rises.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
-from crowdfast._engine.anderson import Anderson
-from crowdfast._engine.anderson import State as State
+from crowdfast._engine.anderson import Anderson, State
 from crowdfast._utils.errors import ConvergenceWarning, warn
 from crowdfast._utils.progress import Progress
 from crowdfast._utils.validation import check_count, check_flag, check_number
@@ -41,7 +40,7 @@ class Stopping:
         check_flag("accelerate", self.accelerate)
 
 
-class Point(NamedTuple):
+class Point(NamedTuple, Generic[State]):
     """A state, the objective there, and the state that EM moves to from it."""
 
     state: State
@@ -49,27 +48,28 @@ class Point(NamedTuple):
     following: State
 
 
-class Run(NamedTuple):
+class Run(NamedTuple, Generic[State]):
     """The best point, the best objective per vote after each pass, and whether `tol` was met."""
 
-    best: Point
+    best: Point[State]
     history: list[float]
     converged: bool
 
 
 def maximise(
-    step: Step, start: State, *, positive: Sequence[bool], size: float, stopping: Stopping
-) -> Run:
+    step: Step[State], start: State, *, positive: Collection[str], size: float, stopping: Stopping
+) -> Run[State]:
     """Raise the objective from `start`. It never falls.
 
-    `positive` says which arrays of the state must stay so. `size` is the number of votes, or of
+    A state is a named tuple of arrays, and `positive` names those that must stay so.
+    `size` is the number of votes, or of
     samples: gains are divided by it, so that one tolerance suits any amount of data.
     """
     history: list[float] = []
     kept: list[float] = []  # the same, less the passes whose state was refused
     gain = math.inf
     with Progress() as progress:
-        for point, moved in _climb(step, start, positive, stopping.accelerate):
+        for point, moved in _iterate(step, start, positive, stopping.accelerate):
             history.append(max([point.objective / size, *history[-1:]]))
             if moved:
                 kept.append(history[-1])
@@ -94,15 +94,15 @@ def _recent_gain(objectives: list[float]) -> float:
     return min(three, 30 * (objectives[-1] - objectives[-2])) if len(objectives) > 1 else three
 
 
-def _climb(
-    step: Step, start: State, positive: Sequence[bool], accelerate: bool
-) -> Iterator[tuple[Point, bool]]:
+def _iterate(
+    step: Step[State], start: State, positive: Collection[str], accelerate: bool
+) -> Iterator[tuple[Point[State], bool]]:
     """After each pass, yield the best point and whether that pass found it."""
 
-    def visit(state: State) -> Point:
+    def visit(state: State) -> Point[State]:
         return Point(state, *step(state))
 
-    def rose(trial: Point) -> bool:
+    def rose(trial: Point[State]) -> bool:
         return trial.objective >= point.objective - _ROUNDING * (1 + abs(point.objective))
 
     point, boldness = visit(start), 1.0
@@ -130,4 +130,4 @@ def _climb(
 
 
 def _midway(first: State, second: State) -> State:
-    return tuple((a + b) / 2 for a, b in zip(first, second, strict=True))
+    return type(first)(*((a + b) / 2 for a, b in zip(first, second, strict=True)))

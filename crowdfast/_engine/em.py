@@ -1,121 +1,188 @@
-"""EM for any pair of a class model and an annotator model."""
+"""EM for any pair of a class prior and an annotator model."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from crowdfast._components.annotators import Annotators
-from crowdfast._components.class_priors import ClassModel
 from crowdfast._engine import passes
 from crowdfast._engine.batch import Batch
-from crowdfast._engine.driver import State, Stopping, maximise
+from crowdfast._engine.driver import Run, Stopping, maximise
+from crowdfast._engine.model import (
+    AnnotatorModel,
+    ClassPrior,
+    Parameters,
+    PriorParameters,
+    crowd_confusion,
+    with_strangers,
+)
 from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
 
+S = TypeVar("S", bound=Statistics)
+MakeAnnotators = Callable[[Statistics], AnnotatorModel[Any]]
 
-class Fit(NamedTuple):
-    """What a fit found."""
 
-    learned: Statistics
+@dataclass(frozen=True)
+class Convergence:
+    """How a fit went."""
+
+    log_likelihood: float
+    #: The objective for each vote, after each pass.
+    history: tuple[float, ...] = ()
+    converged: bool = True
+
+    @classmethod
+    def of(cls, run: Run[Any], log_likelihood: float) -> Convergence:
+        return cls(float(log_likelihood), tuple(run.history), run.converged)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What a fit to one batch found."""
+
+    statistics: Statistics
+    parameters: Parameters
     #: Tasks × classes, as `Backend.fill` returns it.
     posterior: Any
-    log_likelihood: float
-    history: list[float]
-    converged: bool
-    #: The class model's last state.
-    class_state: State = ()
+    convergence: Convergence
+    #: The class prior's own weights, if it has any.
+    weights: Floats = field(default_factory=lambda: np.empty(0))
 
 
-def align(batch: Batch, learned: Statistics) -> tuple[Batch, Statistics]:
-    """Put votes and knowledge of the same workers on the same cells, with what followers heard."""
-    batch = batch.following(learned.leaders)
-    if not len(learned.cells):
-        return batch, learned.on(batch.cells, np.empty(0, np.int32))
-    cells, places, own_places = batch.cells.union(learned.cells)
-    return batch.recoded(cells, places), learned.on(cells, own_places)
+class Iterate(NamedTuple):
+    """Where EM stands: the annotator model's counts, and the class prior's parameters."""
+
+    by_cause: Floats
+    totals: Floats
+    weights: Floats
+
+    @property
+    def prior(self) -> PriorParameters:
+        return PriorParameters(self.totals, self.weights)
+
+
+def em_step(
+    batch: Batch,
+    annotators: AnnotatorModel[Any],
+    prior: ClassPrior,
+    fixed: Floats | None,
+    at: Iterate,
+) -> tuple[float, Iterate]:
+    """Return the objective at an iterate, and the next one.
+
+    `fixed` is cells × classes counts that the E-step leaves as they are: earlier batches' votes.
+    """
+    parameters, classes = annotators.m_step(at.by_cause), at.prior
+    table = parameters.log_prob(annotators.cells)
+    found = prior.e_step(batch, table, classes)
+    objective, counts = found.log_likelihood + prior.log_prior(classes), found.counts
+    if fixed is not None:
+        objective += float((fixed * table).sum())
+        counts += fixed
+    following = Iterate(annotators.split(parameters, counts), *prior.m_step(batch, classes, found))
+    return objective + annotators.log_prior(parameters), following
+
+
+def run_em(
+    batch: Batch,
+    annotators: AnnotatorModel[Any],
+    prior: ClassPrior,
+    fixed: Floats | None,
+    start: Iterate,
+    stopping: Stopping,
+) -> Run[Iterate]:
+    """Repeat `em_step` from a start."""
+    step, positive = partial(em_step, batch, annotators, prior, fixed), ("by_cause", "totals")
+    return maximise(step, start, positive=positive, size=batch.n_votes, stopping=stopping)
 
 
 def train(
     batch: Batch,
     earlier: Statistics,
-    make_annotators: Callable[[Statistics], Annotators],
-    classes: ClassModel,
+    make_annotators: MakeAnnotators,
+    prior: ClassPrior,
     stopping: Stopping,
     warm: Statistics | None = None,
 ) -> Fit:
     """Fit to a batch, adding to the counts of `earlier` ones. `warm` is a model to start from."""
-    remembering = bool(earlier.totals.any())
     batch, earlier = align(batch, earlier)
-    known = earlier if remembering else warm
-    counts, class_state = _first_counts(batch, earlier, known, make_annotators, classes)
-    learned = _pooling(earlier, counts)
-    annotators, remembered = make_annotators(learned), earlier.counts
+    known, fixed = (warm, None) if earlier.is_empty else (earlier, earlier.counts)
+    counts, classes = _first_counts(batch, earlier, known, make_annotators, prior)
+    statistics = _pooling(earlier, counts)
+    annotators = make_annotators(statistics)
+    start = Iterate(annotators.start(counts if fixed is None else counts + fixed), *classes)
 
-    def step(state: State) -> tuple[float, State]:
-        tally = state[0]
-        table, log_prior = annotators.table(tally)
-        objective, counts, following = classes.step(batch, table, state[1:])
-        if remembering:
-            objective += float((remembered * table).sum())
-            counts += remembered
-        return objective + log_prior, (annotators.split(tally, counts), *following)
-
-    run = maximise(
-        step,
-        (annotators.start(counts + remembered), *class_state),
-        positive=(True, *classes.positive),
-        size=batch.n_votes,
-        stopping=stopping,
-    )
-    tally, *rest = run.best.state
-    posterior, log_likelihood = classes.infer(batch, annotators.table(tally)[0], tuple(rest))
+    run = run_em(batch, annotators, prior, fixed, start, stopping)
+    last = run.best.state
+    estimated = annotators.m_step(last.by_cause)
+    posterior, log_likelihood = prior.infer(batch, estimated.log_prob(batch.cells), last.prior)
     # An iteration ends with its M-step. Once converged, keep the parameters of the posterior.
-    tally, *rest = run.best.state if run.converged else run.best.following
-    learned = replace(learned, tally=tally, totals=rest[0])
-    return Fit(learned, posterior, log_likelihood, run.history, run.converged, tuple(rest))
+    if not run.converged:
+        last = run.best.following
+        estimated = annotators.m_step(last.by_cause)
+    statistics = replace(statistics, by_cause=last.by_cause, totals=last.totals)
+    parameters = Parameters.of(estimated, statistics)
+    return Fit(statistics, parameters, posterior, Convergence.of(run, log_likelihood), last.weights)
 
 
-def vote_shares(batch: Batch, learned: Statistics) -> Any:
+def align(batch: Batch, statistics: S) -> tuple[Batch, S]:
+    """Put votes and counts of the same workers on the same cells, with what followers heard."""
+    batch = batch.following(statistics.leaders)
+    if not len(statistics.cells):
+        return batch, statistics.on(batch.cells, np.empty(0, np.int32))
+    cells, places, own_places = batch.cells.union(statistics.cells)
+    return batch.recoded(cells, places), statistics.on(cells, own_places)
+
+
+def vote_shares(batch: Batch, prevalence: Floats) -> Any:
     """Return each task's shares of votes, or the classes' prevalence where it has none."""
-    cells, prior = batch.cells, learned.totals / learned.totals.sum()
-    tallying = passes.one_hot(cells.label, cells.n_classes)
-    return batch.tasks.fill(passes.infer_shares, cells.n_classes, prior, *tallying)[0]
+    cells = batch.cells
+    ones = passes.one_hot(cells.label, cells.n_classes)
+    return batch.tasks.fill(passes.infer_shares, cells.n_classes, prevalence, *ones)[0]
 
 
 def _first_counts(
     batch: Batch,
     earlier: Statistics,
     known: Statistics | None,
-    make_annotators: Callable[[Statistics], Annotators],
-    classes: ClassModel,
-) -> tuple[Floats, State]:
-    """Return the counts that EM starts from, and the class model's state."""
+    make_annotators: MakeAnnotators,
+    prior: ClassPrior,
+) -> tuple[Floats, PriorParameters]:
+    """Return the counts that EM starts from, and the class prior's parameters."""
     if known:
         # Shares would let a few votes outweigh a worker whom many have shown to be right.
         cells, places, own_places = batch.cells.union(known.cells)
         known = known.on(cells, own_places)
-        table, totals = make_annotators(known).predictive(known.tally)[places], known.totals
+        counts, totals = known.counts, known.totals
+        strangers = (cells.by_worker(counts.sum(axis=1)) == 0)[cells.worker]
+        table = make_annotators(known).log_prob(known.by_cause)
+        crowd = crowd_confusion(cells.by_label(counts))
+        table = with_strangers(table, cells, strangers, crowd)[places]
     else:
         counts, totals = batch.shares
         annotators = make_annotators(_pooling(earlier, counts))
         if not annotators.smoothing:
-            return counts, classes.start(batch, totals)
+            return counts, prior.start(totals)
         # Shares blur the classes, and a prior taken from them would understate every worker.
         # And if most workers are wrong, EM would stay with the shares in spite of gold.
-        table, _ = annotators.table(
-            annotators.start(_gold_counts(batch) if batch.has_gold else counts)
-        )
-    return classes.step(batch, table, classes.start(batch, totals))[1:]
+        counts = _gold_counts(batch) if batch.has_gold else counts
+        table = annotators.log_prob(annotators.start(counts))
+    classes = prior.start(totals)
+    found = prior.e_step(batch, table, classes)
+    return found.counts, prior.m_step(batch, classes, found)
 
 
-def _pooling(learned: Statistics, counts: Floats) -> Statistics:
-    return replace(learned, pooled=learned.pooled + learned.cells.by_label(counts))
+def _pooling(statistics: Statistics, counts: Floats) -> Statistics:
+    return replace(statistics, pooled=statistics.pooled + statistics.cells.by_label(counts))
 
 
 def _gold_counts(batch: Batch) -> Floats:
-    """Count the votes on gold tasks alone, as the shares of a tally that ignores every vote."""
+    """Count the votes on gold tasks alone, as the shares under a table that ignores every vote."""
     table, prior = passes.one_hot(batch.cells.label, batch.cells.n_classes)
     _, counts, _ = batch.compact.sum(passes.count, np.zeros_like(table), prior, True)
     return passes.unpadded(counts, batch.cells.n_classes)

@@ -9,7 +9,7 @@ from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Flags, Floats
 
 IMPOSSIBLE = -1e300  # the log-probability of a padding class
-_TIE = 1e-9  # probabilities this close differ only by the order of additions
+TIE = 1e-9  # probabilities this close differ only by the order of additions
 
 
 def aligned(n_rows: int, width: int) -> Floats:
@@ -87,7 +87,7 @@ def infer_shares(rows: Rows, out: Floats, prior: Floats, table: Floats, zeros: F
 
 
 def one_hot(label: Codes, n_classes: int) -> tuple[Floats, Floats]:
-    """Return the padded table and prior under which a pass tallies each task's labels."""
+    """Return the padded table and prior under which a pass counts each task's labels."""
     prior = padded(np.zeros((1, n_classes)))[0]
     table = np.zeros((len(label), len(prior)))
     table[np.arange(len(label)), label] = 1
@@ -97,5 +97,5 @@ def one_hot(label: Codes, n_classes: int) -> tuple[Floats, Floats]:
 def choose(posterior: Floats) -> tuple[Codes, Flags]:
     """Return each task's likeliest class, the first if several tie, and whether several do."""
     chosen, tied = np.empty(len(posterior), np.int32), np.empty(len(posterior), np.uint8)
-    best(_table).choose(posterior, _TIE, chosen, tied)
+    best(_table).choose(posterior, TIE, chosen, tied)
     return chosen, tied.view(np.bool_)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.grouping import take_tasks
 from crowdfast._data.numbering import number_integers
 from crowdfast._kernels import _rows
@@ -29,7 +30,7 @@ class Rows:
     gold: Codes | None = None
     #: How many tasks each row stands for.
     weights: Floats | None = None
-    #: Whatever a class model keeps for each row. Slicing it selects rows.
+    #: Whatever a class prior keeps for each row. Slicing it selects rows.
     features: Any = None
 
     @classmethod
@@ -38,6 +39,11 @@ class Rows:
         return cls(
             np.zeros(len(features) + 1, np.int64), np.empty(0, np.int32), 0, features=features
         )
+
+    @classmethod
+    def of(cls, votes: GroupedVotes, gold: Codes | None = None, features: Any = None) -> Rows:
+        """Return a row for each task of `votes`."""
+        return cls(votes.offsets, votes.codes, len(votes.cells), gold, features=features)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

@@ -3,65 +3,96 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
-from dataclasses import dataclass, field
-from typing import Any, Self
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from crowdfast._data.matching import unite
+from crowdfast._components.class_priors import Prevalence
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import N_ITER, TOL, Stopping
-from crowdfast._engine.em import Fit, align, train, vote_shares
-from crowdfast._engine.posterior import TaskResults
+from crowdfast._engine.em import Fit, MakeAnnotators, train, vote_shares
+from crowdfast._engine.fingerprints import fingerprint, refuse_absorbed
+from crowdfast._engine.observations import Observations
+from crowdfast._engine.posterior import Posterior
+from crowdfast._engine.result import FitResult, Start
 from crowdfast._engine.statistics import Statistics
-from crowdfast._estimators.crowd_model import CrowdModel
-from crowdfast._estimators.intake import meet, open_batch, refuse_new_classes, task_results
+from crowdfast._estimators.advice import LabelAdvice
+from crowdfast._estimators.estimator import Configurable, Format
+from crowdfast._estimators.saved.version_2 import TABLE_FIT
 from crowdfast._utils import threads
 from crowdfast._utils.errors import warn
-from crowdfast._utils.validation import check_flag, check_number
+from crowdfast._utils.validation import check_flag
 from crowdfast._votes import as_votes
 
 
 @dataclass(eq=False)
-class Aggregator(CrowdModel):
-    """Turns votes into labels.
+class Aggregator(LabelAdvice, Configurable, ABC):
+    """Turns votes into labels. A subclass is a dataclass of settings, and supplies `_learn`."""
 
-    `votes` is a pandas, Polars or Arrow table with the columns task, worker and label, a tasks ×
-    workers matrix, a `Votes`, or a path. `true_labels` gives the known classes of some tasks.
-    """
+    saved_as: ClassVar[Format] = TABLE_FIT
+    #: Fits the model that judges the votes, where this one's own posterior is no probability.
+    _second_opinion: ClassVar[Any] = None
 
     #: At most this many threads; by default, the process's CPU allowance.
     n_threads: int | None = field(default=None, kw_only=True)
 
     @abstractmethod
-    def _learn(self, batch: Batch, learned: Statistics, warm: Statistics | None) -> Fit:
-        """Fit to a batch, adding to what was `learned` before. `warm` is a model to start from."""
-
-    def _infer(self, batch: Batch, learned: Statistics) -> Any:
-        """Return the posterior of a batch's tasks, learning nothing from them."""
-        batch, learned = align(batch, learned)
-        table = self._annotators(learned).predictive(learned.tally)
-        return self._prevalence(learned).infer(batch, table, (learned.totals,))[0]
+    def _learn(self, batch: Batch, start: Start) -> Fit:
+        """Fit to a batch."""
 
     def fit(self, votes: Any, true_labels: Any = None) -> Self:
-        """Learn about the workers, and label the tasks."""
-        return self._absorb(votes, true_labels, None)
+        """Learn about the workers, and label the tasks.
+
+        Parameters
+        ----------
+        votes : table, matrix, path or Votes
+            A pandas, Polars, Arrow or Dask table with the columns task, worker and label, a
+            tasks × workers matrix, or a file.
+        true_labels : Series, dict, table or path, optional
+            The known classes of some tasks.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(votes, true_labels)
 
     def partial_fit(self, votes: Any, true_labels: Any = None) -> Self:
         """Learn from a batch of new tasks too, keeping the workers' history.
 
-        Workers and classes may be new. `labels_` and `probas_` then cover this batch.
+        Workers and classes may be new. `labels_` and `probas_` then cover this batch. Votes that
+        the model has absorbed already are refused.
+
+        Parameters
+        ----------
+        votes, true_labels
+            As for `fit`.
+
+        Returns
+        -------
+        self
         """
-        return self._absorb(votes, true_labels, self._last and self._last.learned)
+        if (last := self._result) is None:
+            return self._fit(votes, true_labels)
+        with threads.limit(self.n_threads):
+            votes, known = as_votes(votes), last.statistics
+            hashes = fingerprint(votes.store)
+            refuse_absorbed(hashes, last.fingerprints)
+            gold = votes.gold_with(true_labels)
+            seen = Observations.further(votes.store, gold, known.workers, known.domain)
+            start = Start(known.widened(seen.workers, seen.domain), last)
+            result = self._result_of(seen, start)
+            return self._keep(replace(result, earlier=last.history, hashes=hashes))
 
     def fit_predict(self, votes: Any, true_labels: Any = None) -> pd.Series:
         """Fit, and return `labels_`."""
-        return self._absorb(votes, true_labels, None).labels_
+        return self._fit(votes, true_labels).labels_
 
     def fit_predict_proba(self, votes: Any, true_labels: Any = None) -> pd.DataFrame:
         """Fit, and return `probas_`."""
-        return self._absorb(votes, true_labels, None).probas_
+        return self._fit(votes, true_labels).probas_
 
     def predict(self, votes: Any) -> pd.Series:
         """Label new tasks without changing the model. Unseen workers count as typical ones."""
@@ -69,121 +100,72 @@ class Aggregator(CrowdModel):
 
     def predict_proba(self, votes: Any) -> pd.DataFrame:
         """Return new tasks' class probabilities, as `predict` finds them."""
-        return self._predict(votes).probas
+        return self._predict(votes).frame
 
     @property
     def labels_(self) -> pd.Series:
-        """Each task's likeliest class; of several that tie, the first in sorted order."""
-        return self._tasks.labels
+        """Each task's likeliest class (the first, if several tie); empty if it has no votes."""
+        return self.result_.tasks.labels
 
     @property
     def probas_(self) -> pd.DataFrame:
         """Each task's class probabilities."""
-        return self._tasks.probas
+        return self.result_.tasks.frame
 
-    def next_votes(
-        self,
-        budget: int = 100,
-        *,
-        target: float | None = None,
-        workers: Any = None,
-        per_worker: int | None = None,
-    ) -> pd.DataFrame:
-        """Return up to `budget` tasks that would gain most from one more vote, and whom to ask.
+    @classmethod
+    def fit_observations(cls, seen: Observations, **settings: Any) -> FitResult:
+        """Return the result of a new model with these settings, for checks that fit again."""
+        return cls(**settings)._result_of(seen, Start(Statistics.empty(seen.workers, seen.domain)))
 
-        The list ends where the expected accuracy reaches `target`, so it is empty once that is met.
-        Only `workers` are suggested, by default all, each for at most `per_worker` tasks.
-        """
-        from crowdfast._diagnostics.next_votes import next_votes
+    def _fit(self, source: Any, true_labels: Any) -> Self:
+        with threads.limit(self.n_threads):
+            votes = as_votes(source)
+            seen = Observations.first(votes.store, votes.gold_with(true_labels))
+            start = Start(Statistics.empty(seen.workers, seen.domain), self._warm(seen))
+            return self._keep(self._result_of(seen, start))
 
-        return next_votes(self, budget, target, workers, per_worker)
-
-    def expected_accuracy(self) -> float:
-        """Return the share of `labels_` that are expected to be right."""
-        from crowdfast._diagnostics.outlook import chance_right
-
-        return float(chance_right(self).mean())
-
-    def accuracy_by_votes(self) -> pd.Series:
-        """Return the accuracy to expect if every task had 1, 2, … 100 votes from such a crowd."""
-        from crowdfast._diagnostics.outlook import accuracy_by_votes
-
-        return self._once("accuracy_by_votes", lambda _: accuracy_by_votes(self)).copy()
-
-    def votes_needed(self, target: float = 0.95) -> int | None:
-        """Return the votes on every task that give the accuracy `target`, or None if 100 do not."""
-        enough = self.accuracy_by_votes() >= check_number("target", target, 0, 1)
-        return int(enough.argmax()) + 1 if enough.any() else None
-
-    @property
-    def _judge(self) -> Aggregator:
-        return self
-
-    def _warm(self, learned: Statistics) -> Statistics | None:
-        """Return a model for `fit` to start from, on the workers and classes of `learned`."""
+    def _warm(self, seen: Observations) -> FitResult | None:
+        """Return a result for `fit` to start from."""
         return None
 
-    def _absorb(self, source: Any, true_labels: Any, earlier: Statistics | None) -> Self:
-        votes = as_votes(source, self.n_threads)
-        learned, gold = meet(votes, earlier, true_labels)
-        warm = None if earlier else self._warm(learned)
-        with threads.limit(self.n_threads):
-            batch = open_batch(votes, learned, gold)
-            fit = self._learn(batch, self._prepare(batch, learned), warm)
-        results = task_results(votes, learned.classes, gold, fit.posterior)
-        self._keep(fit, results, self._record if learned.totals.any() else None)
-        return self
+    def _result_of(self, seen: Observations, start: Start) -> FitResult:
+        fit = self._learn(seen.batch(), start)
+        name, judge = type(self).__name__, self._second_opinion
+        return FitResult.of(name, self._settings(), fit, seen, second_opinion=judge)
 
-    def _predict(self, source: Any) -> TaskResults:
-        known = self._fit.learned
-        votes = as_votes(source, self.n_threads)
-        refuse_new_classes(votes, known)
-        learned = known.widened(unite(known.workers, votes.workers), known.classes)
+    def _predict(self, votes: Any) -> Posterior:
         with threads.limit(self.n_threads):
-            posterior = self._infer(open_batch(votes, learned, None), learned)
-        return task_results(votes, known.classes, None, posterior)
+            return self.result_.predict(as_votes(votes).store)
 
 
 @dataclass(eq=False)
 class IterativeAggregator(Aggregator):
-    """An aggregator fitted by EM. A subclass supplies `_annotators`.
-
-    Parameters
-    ----------
-    n_iter
-        The most passes over the votes.
-    tol
-        Stop once three passes together raise the objective by at most this much a vote.
-    accelerate
-        Whether to extrapolate between EM steps.
-    warm_start
-        Whether `fit` starts from the last fit, if the votes still have all its workers and classes.
-        This suits further votes on the same tasks.
-    """
+    """An aggregator fitted by EM."""
 
     n_iter: int = N_ITER
     tol: float = TOL
     accelerate: bool = field(default=True, kw_only=True)
     warm_start: bool = field(default=False, kw_only=True)
 
-    def _warm(self, learned: Statistics) -> Statistics | None:
-        last = self._last if check_flag("warm_start", self.warm_start) else None
-        if last and last.learned.covered_by(learned):
-            return last.learned.widened(learned.workers, learned.classes)
-        return None
+    def _warm(self, seen: Observations) -> FitResult | None:
+        last = self._result if check_flag("warm_start", self.warm_start) else None
+        return last if last and last.statistics.covered_by(seen.workers, seen.domain) else None
 
-    def _stopping(self, batch: Batch, learned: Statistics) -> Stopping:
+    def _stopping(self, batch: Batch, start: Start) -> Stopping:
         stopping = Stopping(self.n_iter, self.tol, self.accelerate)
-        if batch.checked or learned.totals.any():
+        if start.can_check(batch):
             return stopping
         # Any skill would explain these votes equally well, and EM could only drift.
         warn("no two workers share a task, so skill cannot be measured: the labels are the votes")
         return Stopping(1, math.inf)
 
-    def _learn(self, batch: Batch, learned: Statistics, warm: Statistics | None) -> Fit:
-        classes, stopping = self._prevalence(learned), self._stopping(batch, learned)
-        fit = train(batch, learned, self._annotators, classes, stopping, warm)
-        if batch.checked or learned.totals.any():
+    def _train(self, batch: Batch, start: Start, annotators: MakeAnnotators) -> Fit:
+        """Fit an annotator model under one prevalence for all tasks."""
+        earlier = start.earlier
+        prior = Prevalence(earlier.totals, smoothed=annotators(earlier).smoothing > 0)
+        fit = train(batch, earlier, annotators, prior, self._stopping(batch, start), start.warm)
+        if start.can_check(batch):
             return fit
         # A rare label could pass for an error, on no evidence. The labels must be the votes.
-        return fit._replace(posterior=vote_shares(batch, fit.learned))
+        totals = fit.statistics.totals
+        return replace(fit, posterior=vote_shares(batch, totals / totals.sum()))

@@ -1,18 +1,21 @@
 """A classifier learned from annotators who may follow one another."""
 
 from functools import partial
+from typing import Any
 
-from crowdfast._components.annotators import SMOOTHING
+from crowdfast._components.copying import copying_model
+from crowdfast._components.following import Following, Leaders
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import N_ITER, TOL
 from crowdfast._engine.em import Fit
+from crowdfast._engine.model import SMOOTHING, AnnotatorModel
 from crowdfast._engine.statistics import Statistics
-from crowdfast._estimators.following import Following, Leaders
+from crowdfast._estimators.crowd_model import Followers
 from crowdfast._estimators.raykar import RaykarClassifier
 from crowdfast._utils.errors import InputError
 
 
-class CooperativeClassifier(Following, RaykarClassifier):
+class CooperativeClassifier(RaykarClassifier, Followers):
     """`RaykarClassifier` with the annotator model of `Cooperative`.
 
     `leaders` and `copy_rate` are as in `Cooperative`. The workers of a matrix are its column
@@ -45,9 +48,13 @@ class CooperativeClassifier(Following, RaykarClassifier):
         )
         self.leaders, self.copy_rate = leaders, copy_rate
 
-    def _learn(self, batch: Batch, learned: Statistics) -> Fit:
-        if len(learned.workers):
-            return self._fit_followers(batch, learned, partial(super()._learn, batch))
-        if self._rule() == "given":
+    def _annotators(self, statistics: Statistics) -> AnnotatorModel[Any]:
+        return copying_model(statistics, self.smoothing, tied=self.copy_rate == "leader")
+
+    def _learn(self, batch: Batch, statistics: Statistics) -> Fit:
+        following = Following(self.leaders, self.copy_rate)
+        if len(statistics.workers):
+            return following.fit(batch, statistics, partial(super()._learn, batch))
+        if following.given:
             raise InputError("leaders names workers, but y holds soft labels, which have none")
-        return super()._learn(batch, learned)
+        return super()._learn(batch, statistics)

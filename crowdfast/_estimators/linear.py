@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,9 @@ from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from crowdfast._estimators.saving import Saveable
+from crowdfast._components.linear_weights import LinearParameters
+from crowdfast._engine.result import FitResult
+from crowdfast._estimators.advice import WorkerAdvice
 from crowdfast._utils.arrays import Floats
 from crowdfast._utils.errors import InputError
 from crowdfast._votes import is_partitioned
@@ -58,7 +60,7 @@ def _by_partition(method: Callable[[Any, Any], NDArray[Any]]) -> Callable[[Any, 
     return dispatch
 
 
-class LinearClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class LinearClassifier(WorkerAdvice, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier whose log-odds are linear. With two classes, `coef_` has one row."""
 
     classes_: NDArray[Any]
@@ -101,14 +103,17 @@ class LinearClassifier(Saveable, ClassifierMixin, BaseEstimator):  # type: ignor
         except (OverflowError, ValueError) as error:
             raise InputError(str(error)) from None
 
-    def _contents(self) -> dict[str, Any]:
-        check_is_fitted(self, "coef_")
-        return super()._contents() | {n: getattr(self, n) for n in _FITTED if hasattr(self, n)}
+    def _weights(self, coef: Floats, intercept: Floats) -> dict[str, Any]:
+        """Return the fields of `LinearParameters`, for the features that are being fitted."""
+        names = getattr(self, "feature_names_in_", None)
+        names = None if names is None else names.tolist()
+        return {"coef": coef, "intercept": intercept, "feature_names": names}
 
-    def _restore(self, contents: dict[str, Any]) -> None:
-        super()._restore(contents)
-        for name in contents.keys() & _FITTED:
-            setattr(self, name, contents[name])
-        n_out = len(self.classes_) - (len(self.classes_) == 2)
-        if (*self.coef_.shape, *self.intercept_.shape) != (n_out, self.n_features_in_, n_out):
-            raise ValueError("its weights do not match its classes and features")
+    def _keep(self, result: FitResult) -> Self:
+        weights = result.parameters
+        assert isinstance(weights, LinearParameters)
+        self.classes_, self.n_features_in_ = result.classes.to_numpy(), weights.coef.shape[1]
+        self.coef_, self.intercept_ = weights.coef.copy(), weights.intercept.copy()
+        if weights.feature_names is not None:
+            self.feature_names_in_ = np.array(weights.feature_names, object)
+        return super()._keep(result)

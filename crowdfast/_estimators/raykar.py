@@ -8,20 +8,24 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.annotators import SMOOTHING, Annotators
+from crowdfast._components.confusions import Confusions
+from crowdfast._components.linear_weights import LinearParameters
 from crowdfast._components.logistic import Logistic
 from crowdfast._components.scaling import Scaling
+from crowdfast._data.domain import Domain
 from crowdfast._data.features import Features
 from crowdfast._engine.backend import ThreadBackend
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import N_ITER, TOL, Stopping
 from crowdfast._engine.em import Fit, train
+from crowdfast._engine.model import SMOOTHING, AnnotatorModel
+from crowdfast._engine.observations import Observations
+from crowdfast._engine.result import FitResult
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics
-from crowdfast._estimators.crowd_model import CrowdModel
-from crowdfast._estimators.dawid_skene import Confusions
-from crowdfast._estimators.intake import meet, open_batch, task_results
+from crowdfast._engine.store import LocalVotes, VoteStore
 from crowdfast._estimators.linear import LinearClassifier, whole_or_not
+from crowdfast._estimators.saved.classifier_formats import LINEAR_FIT
 from crowdfast._estimators.scoring import score
 from crowdfast._estimators.targets import SoftLabels, by_task, read_targets
 from crowdfast._utils import threads
@@ -34,7 +38,7 @@ _ROUGHLY = Stopping(50, 3e-3, rough=True)
 _DOUBT = 0.1  # the share of a lone annotator's labels that a fit starts by doubting
 
 
-class RaykarClassifier(CrowdModel, LinearClassifier):
+class RaykarClassifier(LinearClassifier):
     """Logistic regression on noisy votes, each worker with a confusion matrix.
 
     Parameters
@@ -51,6 +55,8 @@ class RaykarClassifier(CrowdModel, LinearClassifier):
     posterior_
         Each training row's class probabilities, given both its features and its votes.
     """
+
+    saved_as = LINEAR_FIT
 
     def __init__(
         self,
@@ -81,28 +87,24 @@ class RaykarClassifier(CrowdModel, LinearClassifier):
         column of labels, or soft labels. Long votes are joined to the rows by `tasks`, which is by
         default X's index or else 0, 1, 2 and so on. `true_labels` is by task too, or one a row.
         """
-        matrix = results = None
-        if is_partitioned(X):
-            targets: Votes | SoftLabels = self._partitioned(X, y, tasks)
-        else:
-            matrix = self._validated(X, reset=True)
-            targets = self._targets(X, y, matrix.shape[0], tasks)
+        seen: Observations | None = None
         with threads.limit(self.n_threads), blas_on_one_thread():
-            if isinstance(targets, SoftLabels):
-                fit = self._learn(*_soft_batch(matrix, targets, true_labels))
+            if is_partitioned(X):
+                seen = Observations.first(self._partitioned(X, y, tasks), true_labels)
             else:
-                learned, gold = meet(targets, None, by_task(true_labels, targets.tasks))
-                features = None if matrix is None else Features.of(matrix)
-                batch = open_batch(targets, learned, gold, features)
-                fit = self._learn(batch, self._prepare(batch, learned))
-                results = task_results(targets, learned.classes, gold, fit.posterior, featured=True)
-        self._keep(fit, results)
-        self.coef_, self.intercept_ = fit.class_state
-        self.classes_ = fit.learned.classes.to_numpy()
-        self.posterior_: Any = (
-            results.probas if results and matrix is None else fit.posterior.copy()
-        )
-        return self
+                matrix = self._validated(X, reset=True)
+                targets = self._targets(X, y, matrix.shape[0], tasks)
+                if isinstance(targets, SoftLabels):
+                    fit = self._learn(*_soft_batch(matrix, targets, true_labels))
+                else:
+                    store = LocalVotes(targets.store.in_memory(), Features.of(matrix))
+                    gold = targets.gold_with(by_task(true_labels, targets.tasks))
+                    seen = Observations.first(store, gold)
+            if seen:
+                fit = self._learn(seen.batch(), Statistics.empty(seen.workers, seen.domain))
+        result = FitResult.of(type(self).__name__, self._settings(), fit, seen, featured=True)
+        self.posterior_: Any = result.tasks.frame if is_partitioned(X) else fit.posterior.copy()
+        return self._keep(result)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, tasks: Any = None) -> float:
         """Return the log-likelihood of held-out votes, for each vote. It needs no true labels.
@@ -110,14 +112,15 @@ class RaykarClassifier(CrowdModel, LinearClassifier):
         Soft labels give their mean log-probability, and a plain sequence of labels the accuracy.
         """
         log_proba = self.predict_log_proba(X)
-        return score(self, log_proba, y, self._targets(X, y, len(log_proba), tasks), sample_weight)
+        targets = self._targets(X, y, len(log_proba), tasks)
+        return self._diagnose(score, log_proba, y, targets, sample_weight)
 
     def _targets(self, X: Any, y: Any, n_rows: int, tasks: Any) -> Votes | SoftLabels:
         options = {"classes": self.classes, "missing": self.missing, "n_threads": self.n_threads}
         return read_targets(X, y, n_rows, tasks, **options)
 
-    def _partitioned(self, X: Any, y: Any, tasks: Any) -> Votes:
-        from crowdfast._engine.dask.partitioned_posterior import PartitionedVotes
+    def _partitioned(self, X: Any, y: Any, tasks: Any) -> VoteStore:
+        from crowdfast._engine.dask.partitioned_votes import PartitionedVotes
         from crowdfast._engine.dask.prediction import example_row
 
         if tasks is not None:
@@ -125,31 +128,34 @@ class RaykarClassifier(CrowdModel, LinearClassifier):
         self._validated(example_row(X), reset=True)
         return PartitionedVotes.with_features(X, y, classes=self.classes, missing=self.missing)
 
-    def _annotators(self, learned: Statistics) -> Annotators:
-        return Confusions(learned, self.smoothing)
+    def _annotators(self, statistics: Statistics) -> AnnotatorModel[Any]:
+        return Confusions(statistics, self.smoothing)
 
-    def _learn(self, batch: Batch, learned: Statistics) -> Fit:
-        """Fit, and return `coef_` and `intercept_` as the class model's state."""
+    def _learn(self, batch: Batch, statistics: Statistics) -> Fit:
+        """Fit, and add the weights to the parameters."""
         C = check_number("C", self.C, 1e-100, np.inf)
         stopping = Stopping(self.n_iter, self.tol, self.accelerate)
-        scaling, n_classes = Scaling.of(batch.tasks), len(learned.classes)
+        scaling, n_classes = Scaling.of(batch.tasks), len(statistics.classes)
         classes = Logistic(scaling, n_classes, C)
-        warm = None if batch.checked else self._doubting(batch, learned)
+        warm = None if batch.checked else self._doubting(batch, statistics)
         if (step := classes.sample_step()) > 1:  # most of the way can be made on a few rows
             few = Logistic(scaling, n_classes, C * step)
-            rough = train(batch.sample(step), learned, self._annotators, few, _ROUGHLY, warm)
-            classes.continue_from(few, rough.class_state[1])
-            warm = rough.learned
-        fit = train(batch, learned, self._annotators, classes, stopping, warm)
-        weights = classes.scaling.raw(fit.class_state[1])
-        return fit._replace(class_state=(weights[:-1].T.copy(), weights[-1]))
+            rough = train(batch.sample(step), statistics, self._annotators, few, _ROUGHLY, warm)
+            classes.continue_from(few, rough.weights)
+            warm = rough.statistics
+        fit = train(batch, statistics, self._annotators, classes, stopping, warm)
+        weights = classes.scaling.raw(fit.weights)
+        own = self._weights(weights[:-1].T.copy(), weights[-1])
+        return replace(fit, parameters=LinearParameters(**vars(fit.parameters), **own))
 
-    def _doubting(self, batch: Batch, learned: Statistics) -> Statistics:
+    def _doubting(self, batch: Batch, statistics: Statistics) -> Statistics:
         """Return workers who sometimes err. From vote shares, EM would find lone ones perfect."""
         counts, totals = batch.shares
         counts = (1 - _DOUBT) * counts + _DOUBT * np.outer(counts.sum(1), totals / totals.sum())
-        learned = learned.on(batch.cells, np.empty(0, np.int32))
-        return replace(learned, tally=self._annotators(learned).start(counts), totals=totals)
+        statistics = statistics.on(batch.cells, np.empty(0, np.int32))
+        return replace(
+            statistics, by_cause=self._annotators(statistics).start(counts), totals=totals
+        )
 
 
 def _soft_batch(matrix: Any, targets: SoftLabels, true_labels: Any) -> tuple[Batch, Statistics]:
@@ -157,8 +163,6 @@ def _soft_batch(matrix: Any, targets: SoftLabels, true_labels: Any) -> tuple[Bat
     if true_labels is not None:
         raise InputError("with soft labels, give a known class as a probability of 1, not as gold")
     soft, n_classes = targets.probabilities, len(targets.classes)
-    learned = Statistics.nothing(
-        pd.Index([], name="worker"), targets.classes.rename("label"), False
-    )
+    statistics = Statistics.empty(pd.Index([], name="worker"), Domain(targets.classes))
     blocks = ThreadBackend.split(Rows.without_votes(Features.of(matrix, soft)), n_classes)
-    return Batch(learned.cells, blocks, len(soft), overlap=True, has_gold=False), learned
+    return Batch(statistics.cells, blocks, len(soft), overlap=True, has_gold=False), statistics

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from crowdfast._components.class_priors import Prevalence
+from crowdfast._components.copying import TiedCopyingParameters, copying_model
 from crowdfast._data.matching import locate
-from crowdfast._engine.em import align
-from crowdfast._estimators.crowd_model import CrowdModel
-from crowdfast._estimators.intake import meet, open_batch
+from crowdfast._engine.model import Parameters, infer
+from crowdfast._engine.observations import Observations
+from crowdfast._engine.result import FitResult
 from crowdfast._estimators.targets import SoftLabels, is_one_column
-from crowdfast._utils import threads
 from crowdfast._utils.arrays import Floats
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import within
@@ -24,37 +23,42 @@ _UNSEEN = np.log(1e-10)  # the log-probability of a class that the training rows
 
 
 def score(
-    model: Any, log_proba: Floats, y: Any, targets: Votes | SoftLabels, weights: Any
+    result: FitResult, log_proba: Floats, y: Any, targets: Votes | SoftLabels, weights: Any
 ) -> float:
     """Return the accuracy on a plain sequence of labels, and otherwise a mean log-likelihood."""
-    classes = pd.Index(model.classes_)
+    classes = result.classes
     if isinstance(targets, SoftLabels):
         logs = _among(log_proba, classes, targets.classes)
         return _mean((targets.probabilities * logs).sum(axis=1), weights)
     if is_one_column(y):
-        labelled = targets.votes_per_task > 0
+        votes = targets.store.in_memory()
+        labelled = votes.votes_per_task > 0
         right = np.full(len(labelled), np.nan)
-        given = locate(targets.classes, classes)[targets._cells.label[targets._codes]]
+        given = locate(targets.classes, classes)[votes.cells.label[votes.codes]]
         right[labelled] = given == log_proba[labelled].argmax(axis=1)
         return _mean(right, weights)
     if weights is not None:
         raise InputError("sample_weight cannot be used with votes")
-    return _log_likelihood(model, log_proba, targets) / len(targets)
+    return _log_likelihood(result, log_proba, targets) / len(targets)
 
 
-def _log_likelihood(model: CrowdModel, log_proba: Floats, votes: Votes) -> float:
-    known = model._fit.learned
+def _log_likelihood(result: FitResult, log_proba: Floats, votes: Votes) -> float:
+    known, parameters = result.statistics, result.parameters
     if not len(known.workers):
         raise InputError("a model fitted to soft labels knows no workers, so cannot score votes")
-    learned, _ = meet(votes, known, None)
-    n_classes, equal = len(learned.classes), np.ones(len(learned.classes))
-    with threads.limit(model.n_threads):
-        batch, learned = align(open_batch(votes, learned, None), learned)
-        table = model._annotators(learned).predictive(learned.tally)
-        evidence, total = Prevalence(equal, False).infer(batch, table, (equal,))
+    if known.domain.locate(votes.classes).min() >= 0:
+        seen = Observations.to_predict(votes.store, known.workers, known.domain)
+    else:  # a fold may hold a class that the training rows lacked
+        seen = Observations(votes.store, known.workers, known.domain.including(votes.classes))
+        wide = known.widened(known.workers, seen.domain)
+        tied = isinstance(parameters.annotators, TiedCopyingParameters)
+        annotators = copying_model(wide, parameters.annotators.smoothing, tied)
+        parameters = Parameters.of(annotators.m_step(wide.by_cause), wide)
+    batch = parameters.heard(seen.batch())
+    evidence, total = infer(batch, parameters.log_prob(batch.cells), np.zeros(len(seen.domain)))
     # That gave every class the same prior. Put the classifier's in its place.
-    logs = _among(log_proba, known.classes, learned.classes)
-    return float(total + special.logsumexp(logs, axis=1, b=n_classes * evidence).sum())
+    logs = _among(log_proba, known.classes, seen.domain.labels)
+    return float(total + special.logsumexp(logs, axis=1, b=evidence).sum())
 
 
 def _among(log_proba: Floats, classes: pd.Index, wanted: pd.Index) -> Floats:

@@ -8,19 +8,23 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.annotators import SMOOTHING, Annotators
+from crowdfast._components.confusions import Confusions
 from crowdfast._components.discriminant.analysis import Analysis, Training, analyse
 from crowdfast._components.discriminant.reports import CrowdVotes
 from crowdfast._components.discriminant.soft_labels import mean_log_likelihood
+from crowdfast._components.linear_weights import DiscriminantParameters
 from crowdfast._components.supervisors.panel import Panel
-from crowdfast._components.supervisors.sources import Beta, Flip, LogisticNormal, Supervisor
+from crowdfast._components.supervisors.sources import Beta, LogisticNormal, Supervisor
+from crowdfast._data.domain import Domain
 from crowdfast._engine.driver import N_ITER, TOL, Stopping
-from crowdfast._engine.em import Fit
-from crowdfast._engine.posterior import TaskResults
+from crowdfast._engine.em import Convergence, Fit
+from crowdfast._engine.model import SMOOTHING, Parameters
+from crowdfast._engine.observations import Observations
+from crowdfast._engine.result import FitResult
 from crowdfast._engine.statistics import Statistics
-from crowdfast._estimators.crowd_model import CrowdModel
-from crowdfast._estimators.dawid_skene import Confusions
+from crowdfast._engine.store import LocalVotes
 from crowdfast._estimators.linear import LinearClassifier, whole_or_not
+from crowdfast._estimators.saved.classifier_formats import DISCRIMINANT_FIT
 from crowdfast._estimators.scoring import score
 from crowdfast._estimators.supervision import read_supervision
 from crowdfast._estimators.targets import SoftLabels, read_targets
@@ -30,10 +34,8 @@ from crowdfast._utils.errors import InputError, warn
 from crowdfast._utils.threads import blas_on_one_thread
 from crowdfast._utils.validation import check_flag, check_number
 
-_SAVED = {kind.__name__: kind for kind in (Beta, Flip, LogisticNormal)}
 
-
-class StochasticLDA(CrowdModel, LinearClassifier):
+class StochasticLDA(LinearClassifier):
     """Two normal classes with one covariance, learned together with their supervisor's habits.
 
     Parameters
@@ -61,6 +63,8 @@ class StochasticLDA(CrowdModel, LinearClassifier):
     anchored_
         Whether the fit had to be anchored.
     """
+
+    saved_as = DISCRIMINANT_FIT
 
     def __init__(
         self,
@@ -94,40 +98,43 @@ class StochasticLDA(CrowdModel, LinearClassifier):
         `tasks`, by default X's index or else 0, 1, 2 and so on. `true_labels` has known classes by
         task, or one a row.
         """
-        training, classes = self._read(X, y, true_labels, tasks)
-        found = self._analyse(training)
+        training, domain = self.read_sample(X, y, true_labels, tasks)
+        found = self.analyse_sample(training)
         if found.anchored:
             warn(
                 "the features have clusters that are not the classes, so they are far from normal; "
                 "the fit was held to the direction that the labels give"
             )
-        self.classes_ = classes.to_numpy()
-        self.coef_, self.intercept_ = found.classes.coef[None], np.array([found.classes.intercept])
-        self.prevalence_, self.delta_ = found.classes.prevalence, found.classes.delta
-        self.posterior_: Floats = found.posterior.copy()
-        self.anchored_ = found.anchored
-
-        reports, results = training.reports, None
-        learned = Statistics.nothing(pd.Index([], name="worker"), classes, False)
+        reports, seen, supervisor = training.reports, None, None
         if isinstance(reports, CrowdVotes):
-            learned = reports.learned(found.reporting)
-            results = TaskResults(
-                reports.votes, classes, training.gold, found.posterior, featured=True
-            )
+            counted = reports.statistics(found.reporting)
+            seen = Observations(LocalVotes(reports.votes), counted.workers, domain, training.gold)
+        else:
+            counted = Statistics.empty(pd.Index([], name="worker"), domain)
+            supervisor = reports.supervisor(found.reporting)
         # Rows with no label are left out, so that the votes for each task can be counted.
-        learned = replace(learned, totals=found.classes.shares * reports.labelled.sum())
-        self._keep(Fit(learned, None, found.log_likelihood, *found.run[1:]), results)
-        self.supervisor_: Supervisor = (
-            Panel.from_model(self) if results else reports.supervisor(found.reporting)
+        counted = replace(counted, totals=found.classes.shares * reports.labelled.sum())
+        workers = Confusions(counted, self.smoothing).m_step(counted.by_cause)
+        parameters = DiscriminantParameters(
+            **vars(Parameters.of(workers, counted)),
+            **self._weights(found.classes.coef[None], np.array([found.classes.intercept])),
+            share=found.classes.prevalence,
+            delta=found.classes.delta,
+            anchored=found.anchored,
+            supervisor=supervisor,
         )
-        return self
+        convergence = Convergence.of(found.run, found.log_likelihood)
+        fit = Fit(counted, parameters, found.posterior, convergence)
+        self.posterior_: Floats = found.posterior.copy()
+        name = type(self).__name__
+        return self._keep(FitResult.of(name, self._settings(), fit, seen, featured=True))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, tasks: Any = None) -> float:
         """Return the accuracy on plain labels, or the mean log-likelihood of soft ones or votes."""
         log_proba, supervisor = self.predict_log_proba(X), self.supervisor_
         targets = read_targets(X, y, len(log_proba), tasks, **self._options)
         if not (isinstance(targets, SoftLabels) and isinstance(supervisor, Beta | LogisticNormal)):
-            return score(self, log_proba, y, targets, sample_weight)
+            return self._diagnose(score, log_proba, y, targets, sample_weight)
         if sample_weight is not None or len(targets.classes) != 2:
             raise InputError("soft labels are scored for two classes, and without sample_weight")
         # A soft label is evidence of the class, not its probability, so cross-entropy misleads.
@@ -137,35 +144,25 @@ class StochasticLDA(CrowdModel, LinearClassifier):
     def _options(self) -> dict[str, Any]:
         return {"classes": self.classes, "missing": self.missing, "n_threads": self.n_threads}
 
-    def _read(self, X: Any, y: Any, true_labels: Any, tasks: Any) -> tuple[Training, pd.Index]:
+    def read_sample(self, X: Any, y: Any, true_labels: Any, tasks: Any) -> tuple[Training, Domain]:
         """Return the rows as a fit takes them, and the two classes."""
         x = self._validated(X, reset=True)
         reports, gold, classes = read_supervision(
-            self.supervisor, X, y, len(x), true_labels, tasks, self._annotators, self._options
+            self.supervisor, X, y, len(x), true_labels, tasks, self.smoothing, self._options
         )
         return Training(x, reports, gold), classes
 
-    def _analyse(self, training: Training) -> Analysis:
+    def analyse_sample(self, training: Training) -> Analysis:
+        """Fit to rows from `read_sample`, or a resample of them. The model stays as it is."""
         shrinkage = check_number("shrinkage", self.shrinkage, 0, 1e15)
         anchor = check_flag("anchor", self.anchor)
         stopping = Stopping(self.n_iter, self.tol, self.accelerate)
         with threads.limit(self.n_threads), blas_on_one_thread():
             return analyse(training, shrinkage, anchor, stopping)
 
-    def _annotators(self, learned: Statistics) -> Annotators:
-        return Confusions(learned, self.smoothing)
-
-    def _contents(self) -> dict[str, Any]:
-        contents, found = super()._contents(), self.supervisor_
-        return contents | {
-            "supervisor": None if isinstance(found, Panel) else [type(found).__name__, vars(found)],
-            "prevalence": self.prevalence_,
-            "delta": self.delta_,
-            "anchored": self.anchored_,
-        }
-
-    def _restore(self, contents: dict[str, Any]) -> None:
-        super()._restore(contents)
-        self.prevalence_, self.delta_ = float(contents["prevalence"]), float(contents["delta"])
-        self.anchored_, saved = bool(contents["anchored"]), contents["supervisor"]
-        self.supervisor_ = _SAVED[saved[0]](**saved[1]) if saved else Panel.from_model(self)
+    def _keep(self, result: FitResult) -> Self:
+        found = result.parameters
+        assert isinstance(found, DiscriminantParameters)
+        self.prevalence_, self.delta_, self.anchored_ = found.share, found.delta, found.anchored
+        self.supervisor_: Supervisor = found.supervisor or Panel.from_model(result)
+        return super()._keep(result)

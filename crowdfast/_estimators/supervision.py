@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.annotators import Annotators
 from crowdfast._components.discriminant.reports import CrowdVotes, FlippedLabels, Reports
 from crowdfast._components.discriminant.soft_labels import BetaLabels, LogisticNormalLabels
+from crowdfast._data.domain import Domain
 from crowdfast._data.gold import match_gold
-from crowdfast._engine.statistics import Statistics
 from crowdfast._estimators.targets import SoftLabels, by_task, read_targets, row_ids
 from crowdfast._utils.arrays import Codes, Floats
 from crowdfast._utils.errors import InputError
@@ -30,9 +28,9 @@ def read_supervision(
     n_rows: int,
     true_labels: Any,
     tasks: Any,
-    annotators: Callable[[Statistics], Annotators],
+    smoothing: float,
     options: dict[str, Any],
-) -> tuple[Reports, Codes | None, pd.Index]:
+) -> tuple[Reports, Codes | None, Domain]:
     """Return the reports, each row's known class or -1, and the two classes."""
     check_choice("supervisor", kind, _KINDS)
     ids = row_ids(X, n_rows, tasks)
@@ -41,10 +39,12 @@ def read_supervision(
         kind, y = "flip", pd.Series(true_labels).reindex(ids)  # the known classes are all there is
     targets = read_targets(X, y, n_rows, tasks, **options)
 
-    loosely = isinstance(targets, Votes) and targets.loose_labels
-    if isinstance(targets, Votes) and true_labels is None:
-        true_labels = targets.gold
-    gold, classes = match_gold(true_labels, ids, targets.classes, loosely=loosely)
+    if isinstance(targets, Votes):
+        domain, true_labels = targets.store.outline.domain, targets.gold_with(true_labels)
+    else:
+        domain = Domain(targets.classes)
+    gold, domain = match_gold(true_labels, ids, domain)
+    classes = domain.labels
     if kind in _SOFT and isinstance(targets, Votes) and not set(targets.classes) <= {0, 1}:
         raise InputError(f"soft labels run from 0 to 1, but y has {targets.classes[:12].tolist()}")
     if len(classes) > 2:
@@ -55,17 +55,15 @@ def read_supervision(
     if len(targets.classes) < 2:
         raise InputError(f"y has only one class, {targets.classes.tolist()[0]!r}")
 
-    reports = _reports(kind, targets, annotators)
+    reports = _reports(kind, targets, smoothing)
     if gold is None and reports.one_sided():
         raise InputError(
             "no label in y favours one of the classes; soft labels must lie on both sides of 0.5"
         )
-    return reports, gold, classes.rename("label")
+    return reports, gold, domain
 
 
-def _reports(
-    kind: str, targets: Votes | SoftLabels, annotators: Callable[[Statistics], Annotators]
-) -> Reports:
+def _reports(kind: str, targets: Votes | SoftLabels, smoothing: float) -> Reports:
     if isinstance(targets, SoftLabels):
         z = np.ascontiguousarray(targets.probabilities[:, 1])
         unsure = ((z > 0) & (z < 1)).any()  # or else the columns are a one-hot code
@@ -74,7 +72,7 @@ def _reports(
         if kind == "crowd" or (unsure and kind == "flip"):
             raise InputError(f'supervisor="{kind}" is for hard labels or votes, but y is soft')
     elif kind == "crowd" or (kind == "auto" and not _is_one_worker(targets)):
-        return CrowdVotes(targets, annotators)
+        return CrowdVotes(targets.store.in_memory(), smoothing)
     elif _is_one_worker(targets):
         z = _as_column(targets)
     else:
@@ -88,5 +86,6 @@ def _is_one_worker(votes: Votes) -> bool:
 
 def _as_column(votes: Votes) -> Floats:
     z = np.full(len(votes.tasks), np.nan)
-    z[votes.votes_per_task > 0] = votes._cells.label[votes._codes]
+    grouped = votes.store.in_memory()
+    z[votes.votes_per_task > 0] = grouped.cells.label[grouped.codes]
     return z

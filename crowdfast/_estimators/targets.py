@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,9 @@ import pyarrow as pa
 from crowdfast._data.columns import sort_order
 from crowdfast._data.matching import as_ids, example
 from crowdfast._data.vote_table import ROLES
+from crowdfast._engine.store import LocalVotes
 from crowdfast._utils.arrays import Floats
-from crowdfast._utils.errors import InputError
+from crowdfast._utils.errors import InputError, counted, warn
 from crowdfast._votes import Votes
 
 _ONE_HOT_ROWS = 30  # so many rows with a single 1 each are no coincidence of votes
@@ -38,9 +39,9 @@ def read_targets(X: Any, y: Any, n_rows: int, tasks: Any, **options: Any) -> Vot
         raise InputError("this classifier requires y to be passed, but the target y is None")
     ids = row_ids(X, n_rows, tasks)
     if isinstance(y, Votes):
-        return y.on_tasks(ids)
+        return _on_tasks(y, ids)
     if isinstance(y, str | os.PathLike) or {*ROLES} <= {*_column_names(y)}:
-        return Votes(y, **options).on_tasks(ids)
+        return _on_tasks(Votes(y, **options), ids)
 
     if hasattr(y, "columns") and not isinstance(y, pd.DataFrame):
         y = pa.table(y).to_pandas()
@@ -59,8 +60,19 @@ def read_targets(X: Any, y: Any, n_rows: int, tasks: Any, **options: Any) -> Vot
         votes = Votes(values, **options)
     if votes.classes.dtype.kind == "f" and not np.isfinite(votes.classes).all():
         raise InputError("y contains infinity")
-    votes.tasks = ids
-    return votes
+    return Votes.from_store(LocalVotes(replace(votes.store.in_memory(), tasks=ids)))
+
+
+def _on_tasks(votes: Votes, tasks: pd.Index) -> Votes:
+    """Return the votes on these distinct tasks, in their order, and warn of any others."""
+    given = votes.store.in_memory()
+    same = tasks.equals(given.tasks)
+    chosen = replace(given, tasks=tasks) if same else given.take(given.find(tasks), tasks)
+    if not len(chosen):
+        raise InputError("none of the tasks with features has a vote")
+    if len(chosen) < len(given):
+        warn(f"left out {counted(len(given) - len(chosen), 'vote')} on tasks with no features")
+    return Votes.from_store(LocalVotes(chosen), votes.gold)
 
 
 def by_task(true_labels: Any, tasks: pd.Index) -> Any:

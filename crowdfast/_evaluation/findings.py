@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._diagnostics.agreement.coefficients import effective_judges, krippendorff_alpha
+from crowdfast._diagnostics.agreement.coefficients import krippendorff_alpha
 from crowdfast._diagnostics.outlook import chance_right, measurable, without_gold
 from crowdfast._diagnostics.standings import standings, wilson
 from crowdfast._diagnostics.summary import UNSURE
 from crowdfast._estimators.aggregator import Aggregator
-from crowdfast._estimators.consensus import Consensus
+from crowdfast._evaluation.judges import effective_judges
 from crowdfast._evaluation.refits import held_out
 from crowdfast._utils.arrays import Offsets
 
@@ -28,19 +28,19 @@ class Findings:
     """The figures and short tables that describe a fitted model, given a `target` accuracy."""
 
     def __init__(self, model: Aggregator, true_labels: Any, target: float) -> None:
-        self.model, self.target, self.votes = model, target, model._tasks.votes
+        self.model, self.target, self.votes = model, target, model.result_.local.votes
         self.workers, self.checked = model.worker_table(), held_out(model, true_labels)
-        self.measurable = measurable(model)
+        self.measurable = measurable(model.result_)
         self.votes_needed = model.votes_needed(target) if self.measurable else None
         self.alpha = krippendorff_alpha(self.votes, n_threads=model.n_threads)
         self.judges = effective_judges(model, true_labels, n_threads=model.n_threads)
         self.votes_per_task = len(self.votes) / np.count_nonzero(self.votes.votes_per_task)
         self.vote_accuracy = np.average(self.workers["accuracy"], weights=self.workers["n_votes"])
         self.takes_shared_errors_for_skill = (
-            self.judges < 0.8 * self.votes_per_task and not isinstance(model._judge, Consensus)
+            self.judges < 0.8 * self.votes_per_task and model.result_.judge.name != "Consensus"
         )
 
-        self._right, self._open = chance_right(model), without_gold(model)
+        self._right, self._open = chance_right(model.result_), without_gold(model.result_)
         self.accuracy, self.n_open = self._right.mean(), len(self._open)
         self.n_unsure = np.count_nonzero(self._right < UNSURE)
         self.expected_errors = float(np.sum(1 - self._right))
@@ -106,7 +106,7 @@ class Findings:
     @cached_property
     def commonest_mistake(self) -> dict[str, Any] | None:
         """The true class and the answer that make up most of the crowd's wrong votes."""
-        record = standings(self.model).record
+        record = standings(self.model.result_).record
         wrong = record.cells.by_label(record.counts)
         met = wrong.sum(axis=0)
         np.fill_diagonal(wrong, 0)
@@ -138,5 +138,5 @@ class Findings:
     def _tallies(self, places: Offsets) -> Any:
         """Return each task's labels with their numbers of votes, commonest first."""
         votes = self.votes
-        spans = (votes._codes[votes._offsets[at] : votes._offsets[at + 1]] for at in places)
-        return [Counter(votes.classes[votes._cells.label[span]]).most_common() for span in spans]
+        spans = (votes.codes[votes.offsets[at] : votes.offsets[at + 1]] for at in places)
+        return [Counter(votes.classes[votes.cells.label[span]]).most_common() for span in spans]

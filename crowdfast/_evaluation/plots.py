@@ -35,7 +35,11 @@ _CONFIDENCE_BINS = [0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 0.995]
 def plot_workers(model: CrowdModel, ax: Axes | None = None) -> Axes:
     """Rank the workers by accuracy, with 90% intervals. Of over 250, evenly spaced ranks show."""
     check_kind("model", model, CrowdModel)
-    ax, standing, workers = axes_or_new(ax), standings(model), model._fit.learned.workers
+    ax, standing, workers = (
+        axes_or_new(ax),
+        standings(model.result_),
+        model.result_.statistics.workers,
+    )
     (low, high), flags = standing.interval(0.9), standing.flags
     ranks = np.linspace(0, len(workers) - 1, min(len(workers), _MOST_DRAWN)).round().astype(int)
     shown, named = np.argsort(-standing.accuracy, kind="stable")[ranks], len(workers) <= MOST_NAMED
@@ -59,7 +63,7 @@ def plot_workers(model: CrowdModel, ax: Axes | None = None) -> Axes:
 def plot_confusion(model: CrowdModel, worker: Any = None, ax: Axes | None = None) -> Axes:
     """Show how one worker, or the crowd, answers each class; of many, the 12 most confused."""
     check_kind("model", model, CrowdModel)
-    record = standings(model).record
+    record = standings(model.result_).record
     cells, counts, own = record.cells, record.counts, slice(None)
     if worker is not None:
         (at,) = locate(as_ids([worker]), record.workers)
@@ -91,12 +95,18 @@ def plot_confusion(model: CrowdModel, worker: Any = None, ax: Axes | None = None
 def plot_followers(model: CrowdModel, ax: Axes | None = None) -> Axes:
     """Show how often each follower copies their leader; of over 40, those who copy most."""
     check_kind("model", model, CrowdModel)
-    ax, learned, rates = axes_or_new(ax), model._fit.learned, standings(model).copy_rates
-    followers = np.flatnonzero(learned.leaders >= 0)
+    ax, statistics, rates = (
+        axes_or_new(ax),
+        model.result_.statistics,
+        standings(model.result_).copy_rates,
+    )
+    followers = np.flatnonzero(statistics.leaders >= 0)
     shown = followers[np.argsort(-rates[followers], kind="stable")[:MOST_NAMED]]
-    flagged = standings(model).flags[shown] == FLAGS.get_loc("copier")
+    flagged = standings(model.result_).flags[shown] == FLAGS.get_loc("copier")
     ax.barh(range(len(shown)), rates[shown], color=np.where(flagged, FLAG_COLOURS["copier"], GREY))
-    pairs = zip(learned.workers[shown], learned.workers[learned.leaders[shown]], strict=True)
+    pairs = zip(
+        statistics.workers[shown], statistics.workers[statistics.leaders[shown]], strict=True
+    )
     _name_rows(ax, [f"{short(one, 28)} → {short(other, 28)}" for one, other in pairs], 60)
     _percent(ax.xaxis, "how often the first copies the second")
     ax.set_xlim(0, 1)
@@ -106,7 +116,7 @@ def plot_followers(model: CrowdModel, ax: Axes | None = None) -> Axes:
 def plot_confidence(model: Aggregator, ax: Axes | None = None) -> Axes:
     """Count the tasks without gold by the probability that their label is right."""
     check_kind("model", model, Aggregator)
-    right = np.minimum(chance_right(model)[without_gold(model)], 1)
+    right = np.minimum(chance_right(model.result_)[without_gold(model.result_)], 1)
     ax, edges = axes_or_new(ax), np.linspace(0, 1, 21)
     heights = np.histogram(right, edges)[0]
     colours = np.where(edges[1:] <= UNSURE + 1e-9, ORANGE, BLUE)
@@ -121,7 +131,7 @@ def plot_confidence(model: Aggregator, ax: Axes | None = None) -> Axes:
 def plot_accuracy_by_votes(model: Aggregator, target: float = 0.95, ax: Axes | None = None) -> Axes:
     """Show the accuracy to expect from each number of votes a task, beside `target`."""
     check_kind("model", model, Aggregator)
-    ax, now = axes_or_new(ax), model._tasks.votes.votes_per_task.mean()
+    ax, now = axes_or_new(ax), model.result_.local.votes.votes_per_task.mean()
     curve = model.accuracy_by_votes()[
         : round(max(10, 2 * now, 1.3 * (model.votes_needed(target) or 0)))
     ]

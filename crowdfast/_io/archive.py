@@ -20,7 +20,7 @@ from crowdfast._io.atomic import replacing
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import check_path
 
-VERSION = 1
+VERSION = 2
 _DOCUMENT = "crowdfast.json"
 #: Ids that JSON has no word for are stored as {kind: text}.
 _AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -44,8 +44,8 @@ def write_archive(path: str | os.PathLike[str], contents: dict[str, Any]) -> Non
                 npy.write_array(member, array, allow_pickle=False)
 
 
-def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Read what `write_archive` wrote. The zip's checksums reveal damage."""
+def read_archive(path: str | os.PathLike[str]) -> tuple[int, dict[str, Any]]:
+    """Return a file's format version and contents. The zip's checksums reveal damage."""
     with open(check_path(path), "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -53,7 +53,7 @@ def read_archive(path: str | os.PathLike[str]) -> dict[str, Any]:
                     raise ValueError("a checksum is wrong")
                 document = json.loads(archive.read(_DOCUMENT))
                 if (version := document["version"]) <= VERSION:
-                    return dict(_decode(document["contents"], archive))
+                    return version, dict(_decode(document["contents"], archive))
         except (*DAMAGE, OSError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{path} is not a crowdfast model, or is damaged: {error}") from None
     raise InputError(

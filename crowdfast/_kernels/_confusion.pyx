@@ -100,17 +100,17 @@ cdef inline double fill(
     cdef double count, log_prior = 0
     cdef double* own
     cdef double* row
-    cdef const double* imagined
+    cdef const double* prior
     for j in range(last - first):
         for k in range(width):
             on.totals[j * width + k] = max(on.strength[k], 1e-300)
     for cell in range(start, stop):
         own, row = on.totals + (on.workers[cell] - first) * width, on.table + cell * width
-        imagined = on.pseudo + on.labels[cell] * width
+        prior = on.pseudo + on.labels[cell] * width
         for k in range(width):
             count = max(on.counts[cell * width + k], on.floor)
             own[k] += count
-            row[k] = count + imagined[k]
+            row[k] = count + prior[k]
     take_logs(on.table + start * width, (stop - start) * width)
     take_logs(on.totals, (last - first) * width)
     for j in range(last - first):

@@ -3,24 +3,24 @@
 A cell is (worker, label heard, label given). `own` maps it to its (worker, label given), and
 `group` to the copy rate that it uses, or to -1 if nothing was heard.
 """
-from libc.math cimport exp, log, log1p, sqrt
+from libc.math cimport exp, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
 
 def pool(
-    const double[:, :, ::1] tally,
+    const double[:, :, ::1] by_cause,
     const int32_t[::1] own,
     const int32_t[::1] group,
     double[:, ::1] alone,
     double[:, ::1] choices,
 ):
     """Sum the votes given alone by own cell, and each group's choices: not to copy, and to copy."""
-    cdef Py_ssize_t cell, k, n_classes = tally.shape[2]
+    cdef Py_ssize_t cell, k, n_classes = by_cause.shape[2]
     cdef double declined, copied
     if not (
-        tally.shape[0] == choices.shape[1] == 2
-        and tally.shape[1] == own.shape[0] == group.shape[0]
+        by_cause.shape[0] == choices.shape[1] == 2
+        and by_cause.shape[1] == own.shape[0] == group.shape[0]
         and n_classes == alone.shape[1]
     ):
         raise ValueError("the tables' shapes differ")
@@ -29,29 +29,26 @@ def pool(
         memset(&choices[0, 0], 0, choices.shape[0] * 2 * sizeof(double))
         for cell in range(own.shape[0]):
             for k in range(n_classes):
-                alone[own[cell], k] += tally[0, cell, k]
+                alone[own[cell], k] += by_cause[0, cell, k]
             if group[cell] >= 0:
                 declined = copied = 0
                 for k in range(n_classes):
-                    declined += tally[0, cell, k]
-                    copied += tally[1, cell, k]
+                    declined += by_cause[0, cell, k]
+                    copied += by_cause[1, cell, k]
                 choices[group[cell], 0] += declined
                 choices[group[cell], 1] += copied
 
 
-def free_rates(const double[:, ::1] choices, double imagined, double floor, double[::1] rates):
-    """Set each rate as if `imagined` more votes were not copies, and return the log prior."""
+def free_rates(const double[:, ::1] choices, double pseudo, double floor, double[::1] rates):
+    """Set each rate as if `pseudo` more votes were not copies."""
     cdef Py_ssize_t group
-    cdef double log_prior = 0
     if choices.shape[0] != rates.shape[0] or choices.shape[1] != 2:
         raise ValueError("the tables' shapes differ")
     for group in range(rates.shape[0]):
         rates[group] = min(
-            choices[group, 1] / max(choices[group, 0] + choices[group, 1] + imagined, floor),
+            choices[group, 1] / max(choices[group, 0] + choices[group, 1] + pseudo, floor),
             1 - floor,
         )
-        log_prior += imagined * log1p(-rates[group])
-    return log_prior
 
 
 cdef inline double tilted(double right, double wrong, double tilt) noexcept nogil:
@@ -179,21 +176,21 @@ def split(
     const double[:, ::1] counts,
     const uint8_t[::1] agrees,
     const double[:, :, ::1] causes,
-    double[:, :, ::1] tally,
+    double[:, :, ::1] by_cause,
 ):
     """Share the counts between the votes given alone and the copies, by the `causes` of `mix`."""
     cdef Py_ssize_t cell, k, n_cells = counts.shape[0], n_classes = counts.shape[1]
     if not (
-        causes.shape[0] == tally.shape[0] == 2
-        and n_cells == agrees.shape[0] == causes.shape[1] == tally.shape[1]
-        and n_classes == causes.shape[2] == tally.shape[2]
+        causes.shape[0] == by_cause.shape[0] == 2
+        and n_cells == agrees.shape[0] == causes.shape[1] == by_cause.shape[1]
+        and n_classes == causes.shape[2] == by_cause.shape[2]
     ):
         raise ValueError("the tables' shapes differ")
     with nogil:
-        memcpy(&tally[0, 0, 0], &counts[0, 0], n_cells * n_classes * sizeof(double))
-        memset(&tally[1, 0, 0], 0, n_cells * n_classes * sizeof(double))
+        memcpy(&by_cause[0, 0, 0], &counts[0, 0], n_cells * n_classes * sizeof(double))
+        memset(&by_cause[1, 0, 0], 0, n_cells * n_classes * sizeof(double))
         for cell in range(n_cells):
             if agrees[cell]:
                 for k in range(n_classes):
-                    tally[0, cell, k] = causes[0, cell, k] * counts[cell, k]
-                    tally[1, cell, k] = causes[1, cell, k] * counts[cell, k]
+                    by_cause[0, cell, k] = causes[0, cell, k] * counts[cell, k]
+                    by_cause[1, cell, k] = causes[1, cell, k] * counts[cell, k]

@@ -40,7 +40,7 @@ def relative_efficiency(
     refined until its estimate of the absolute error is under `tol`, or rounding stops it; with
     `return_error`, the result is (efficiency, that estimate).
     """
-    family, parameters = _resolve(supervisor)._for_kernel()
+    family, parameters = _resolve(supervisor).for_kernel()
     tol = check_number("tol", tol, 1e-16, 0.1)
     cells, axes = _cells(*population(prevalence, delta, n_features), parameters)
     out = np.empty((*cells.shape[:-1], 2))

@@ -35,14 +35,14 @@ class Pilot:
 
     def __init__(self, X: Any, y: Any, tasks: Any, true_labels: Any) -> None:
         self._model = StochasticLDA()
-        self._sample, _ = self._model._read(X, y, true_labels, tasks)
+        self._sample, _ = self._model.read_sample(X, y, true_labels, tasks)
         self.n_features, self._size = self._sample.x.shape[1], self._sample.n_labelled
         if self._size < (least := max(30, 2 * self.n_features)):
             raise InputError(
                 f"a pilot with {self.n_features:,} features needs at least {least:,} labelled "
                 f"items, not {self._size:,}"
             )
-        self._fit = self._model._analyse(self._sample)
+        self._fit = self._model.analyse_sample(self._sample)
         self._raw = _estimate(self._fit, self._sample.reports)
         if self._raw.delta == 0:
             raise InputError("the pilot's features say nothing about its labels")
@@ -66,7 +66,7 @@ class Pilot:
             warnings.simplefilter("ignore", ConvergenceWarning)
             for _ in range(n_resamples):
                 sample = self._sample.take(rng.integers(n_rows, size=n_rows, dtype=np.int32))
-                estimates.append(_estimate(self._model._analyse(sample), sample.reports))
+                estimates.append(_estimate(self._model.analyse_sample(sample), sample.reports))
         # Resampling inflates Δ once more, so only its spread is kept.
         deltas = np.maximum([one.delta for one in estimates], 1e-9)
         deltas *= self.estimate.delta / np.median(deltas)

@@ -36,4 +36,4 @@ def simulate_sample(
     truth = rng.random(n_items) < check_number("prevalence", prevalence, 0, 1)
     X = rng.standard_normal((n_items, n_features))
     X[:, 0] += (truth - 0.5) * check_number("delta", delta, 0)
-    return Simulated(X, supervisor._draw(truth, rng), truth)
+    return Simulated(X, supervisor.draw(truth, rng), truth)

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,8 @@ from crowdfast._components.copying import copying_model
 from crowdfast._components.leaders import pairs, search
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import train
-from crowdfast._estimators.intake import meet, open_batch
+from crowdfast._engine.observations import Observations
+from crowdfast._engine.statistics import Statistics
 from crowdfast._utils import threads
 
 COPIES = {4: 3, 5: 3, 6: 3}
@@ -136,7 +138,7 @@ def test_a_later_batch_can_show_copies():
 @pytest.mark.parametrize("max_steps", [search.MAX_STEPS, 300_000])
 def test_neither_row_order_nor_threads_matter(eager_threads, monkeypatch, max_steps):
     find_leaders = partial(search.find_leaders, max_steps=max_steps)
-    monkeypatch.setattr("crowdfast._estimators.following.find_leaders", find_leaders)
+    monkeypatch.setattr("crowdfast._components.following.find_leaders", find_leaders)
     votes = cf.simulate(2000, 30, 5, 15, leaders={1: 0, 2: 0}, copy_rate=0.9).votes
     rare = pd.DataFrame({"task": range(20), "worker": range(100, 120), "label": 0})
     votes = pd.concat([votes, rare])
@@ -150,13 +152,14 @@ def test_neither_row_order_nor_threads_matter(eager_threads, monkeypatch, max_st
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_pair_counts_match_their_definition(eager_threads, n_classes):
     votes = cf.Votes(cf.simulate(120, 7, n_classes, 3, seed=3).votes.query("task % 7 != worker"))
-    learned, _ = meet(votes, None, None)
+    seen = Observations.first(votes.store)
+    learned = Statistics.empty(seen.workers, seen.domain)
     with threads.limit(2):
-        batch = open_batch(votes, learned, None)
+        batch = seen.batch()
         fit = train(
             batch, learned, copying_model, Prevalence(learned.totals, True), Stopping(tol=0)
         )
-        rows = pairs.Rows(votes._offsets, votes._codes, len(batch.cells), weights=np.ones(120))
+        rows = replace(pairs.Rows.of(votes.store.in_memory()), weights=np.ones(120))
         found = pairs.PairCounter(rows, batch.cells).count(fit)
 
     said = votes.to_matrix()[..., None] == np.arange(n_classes)

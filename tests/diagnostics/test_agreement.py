@@ -14,8 +14,8 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats import inter_rater
 
 import crowdfast as cf
+from crowdfast import effective_judges
 from crowdfast._diagnostics.agreement.coefficients import (
-    effective_judges,
     fleiss_kappa,
     krippendorff_alpha,
 )

@@ -38,7 +38,7 @@ def test_three_classes_get_a_recall_each():
 
 def test_accuracy_is_the_mean_probability_of_a_workers_votes(model, mixed, eager_threads):
     fitted = model(n_threads=3).fit(mixed.votes)
-    judge = fitted._judge.probas_.to_numpy()
+    judge = fitted.result_.judge.local.values
     right = pd.Series(judge[mixed.votes["task"], mixed.votes["label"]])
     expected = right.groupby(mixed.votes["worker"]).agg(["mean", "size"]).to_numpy()
     assert fitted.worker_table()[["accuracy", "n_votes"]].to_numpy() == pytest.approx(expected)
@@ -186,6 +186,9 @@ def test_a_model_prints_a_short_summary(model, mixed):
     fitted = model().fit(mixed.votes)
     lines = str(fitted).splitlines()
     assert lines[0] == f"{model.__name__}: 7,500 votes, 1,500 tasks, 12 workers, 2 classes"
+    if model is cf.MajorityVote:  # judging it would take a fit
+        assert lines[2:] == ["  labels: 0 ties"]
+        return
     assert f"{fitted.expected_accuracy():.1%} expected" in lines[2]
     assert lines[-2:] == ["  1 adversary: 1", "  1 spammer: 0"]
 

@@ -1,5 +1,7 @@
 import math
 
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
@@ -12,13 +14,17 @@ def weak():
     return cf.Votes(cf.simulate(20_000, 6, 2, 3, accuracy=np.linspace(0.54, 0.68, 6), seed=1).votes)
 
 
+class State(NamedTuple):
+    x: np.ndarray
+
+
 def climb_parabola(rate, **settings):
     """Maximise -x² by steps that multiply x by `rate`."""
 
     def step(state):
-        return -float(state[0] @ state[0]), (rate * state[0],)
+        return -float(state.x @ state.x), State(rate * state.x)
 
-    return maximise(step, (np.ones(3),), positive=[False], size=1, stopping=Stopping(**settings))
+    return maximise(step, State(np.ones(3)), positive=(), size=1, stopping=Stopping(**settings))
 
 
 def test_acceleration_reaches_the_same_optimum_far_sooner(weak):

@@ -99,10 +99,10 @@ def test_gold_is_kept_and_can_add_a_class(model):
 
 def test_predict_repeats_the_fit_and_changes_nothing(model, crowd):
     fitted = model().fit(crowd.votes)
-    before = pickle.dumps(fitted._fit)
+    before = pickle.dumps(fitted.saved_as.write(fitted.result_))
     some = crowd.votes[crowd.votes["task"] < 3]
     assert fitted.predict_proba(some).to_numpy() == pytest.approx(fitted.probas_[:3].to_numpy())
-    assert pickle.dumps(fitted._fit) == before
+    assert pickle.dumps(fitted.saved_as.write(fitted.result_)) == before
 
 
 def test_predict_treats_unseen_workers_as_typical(model):

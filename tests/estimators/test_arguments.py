@@ -32,7 +32,7 @@ METHODS = {
     "Consensus": "partial_fit predict next_votes votes_needed worker_table save",
     "RaykarClassifier": "fit score predict_proba",
     "StochasticLDA": "fit score predict",
-    "Votes": "from_wide to_matrix on_tasks",
+    "Votes": "from_wide to_matrix",
 }
 
 

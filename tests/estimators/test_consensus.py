@@ -223,7 +223,7 @@ def test_any_small_votes_give_probabilities(rows, with_gold):
     assert np.allclose(model.probas_.sum(axis=1), 1)
     assert np.allclose(model.errors_.groupby("worker").sum(), 1)
     assert np.all(np.diff(model.loss_history_) >= 0)
-    assert np.allclose(model.partial_fit(votes).probas_.sum(axis=1), 1)
+    assert np.allclose(model.partial_fit(frame.assign(task=~frame.task)).probas_.sum(axis=1), 1)
 
 
 def test_public_sets(data):

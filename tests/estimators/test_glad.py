@@ -7,10 +7,11 @@ from scipy import special
 
 import crowdfast as cf
 from bench.numpy_mace_glad import NumpyGLAD
+from crowdfast._components.abilities import LEVELS, SPREAD, Abilities, LevelTable
 from crowdfast._data.cells import Cells
+from crowdfast._data.domain import Domain
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics
-from crowdfast._estimators.glad import LEVELS, SPREAD, Abilities, Crowd
 from crowdfast._io.archive import read_archive, write_archive
 
 ABILITY = np.array([-0.7, 0, 0.4, 0.6, 0.8, 1, 1.2, 1.5, 2, 2.5])
@@ -62,7 +63,7 @@ def test_a_pass_is_the_definition_and_gives_its_gradient(build, problem):
     cells = Cells.every(3, n_classes)
     codes = np.int32([worker * n_classes + label for task in tasks for worker, label in task])
     rows = Rows(np.cumsum([0, *map(len, tasks)]), codes, len(cells), gold, weights)
-    crowd, counts = Crowd(cells, ability, 0.6), np.zeros((3, 2 * len(LEVELS)))
+    crowd, counts = LevelTable(cells, ability, 0.6), np.zeros((3, 2 * len(LEVELS)))
     posterior, levels = np.empty((len(tasks), n_classes)), np.empty((len(tasks), len(LEVELS)))
     found = crowd.run(rows, counts, posterior, levels)
 
@@ -85,12 +86,14 @@ def test_a_pass_is_the_definition_and_gives_its_gradient(build, problem):
 
 
 def test_near_its_optimum_the_m_step_is_newtons(build):
-    learned = Statistics.nothing(pd.RangeIndex(3), pd.RangeIndex(4), False)
+    learned = Statistics.empty(pd.RangeIndex(3), Domain(pd.RangeIndex(4)))
     best = np.array([-0.5, 0.8, 2, 0.4])
     votes = 1e9 * np.arange(1, 25).reshape(3, 8)  # so many that the prior is negligible
     right = votes * special.expit(np.outer(best[:3], np.exp(best[3] * LEVELS)))
     near = best + 1e-3 * np.array([1, -2, 1, 2])
-    step = Abilities(learned).improve(Crowd(learned.cells, near[:3], near[3]), np.c_[votes, right])
+    step = Abilities(learned).m_step(
+        LevelTable(learned.cells, near[:3], near[3]), np.c_[votes, right]
+    )
     assert np.concatenate(step) == pytest.approx(best, abs=2e-5)
 
 
@@ -98,7 +101,7 @@ def test_near_its_optimum_the_m_step_is_newtons(build):
 def test_the_fit_is_numpys(n_classes, spread):
     votes = long(simulate(200, n_classes, spread=spread)[0])
     model = cf.GLAD(tol=1e-15).fit(votes)
-    prior = Abilities(model._fit.learned)
+    prior = Abilities(model.result_.statistics)
     oracle = NumpyGLAD(votes, prior.typical, prior.precision).fit(400)
     assert model.spread_ == pytest.approx(oracle.spread, abs=1e-5)
     assert (model.spread_ == SPREAD) == (spread == 2)
@@ -170,8 +173,8 @@ def test_a_saved_model_keeps_its_workers_and_is_checked(tmp_path):
     assert cf.load(path).alphas_.equals(model.alphas_)
     with pytest.raises(cf.InputError, match="holds no tasks"):
         _ = cf.load(path).betas_
-    contents = read_archive(path)
-    contents["learned"]["by_worker"]["levels"] = np.ones((10, 3))
+    _, contents = read_archive(path)
+    contents["parameters"]["annotators"]["level_counts"] = np.ones((10, 3))
     write_archive(path, contents)
     with pytest.raises(cf.InputError, match="damaged"):
         cf.load(path)

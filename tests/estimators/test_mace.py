@@ -4,6 +4,7 @@ import pytest
 
 import crowdfast as cf
 from bench.numpy_mace_glad import NumpyMACE
+from crowdfast._components.guessers import Guessers
 
 
 def guessers(n_tasks, n_classes, seed=0):
@@ -21,7 +22,7 @@ def guessers(n_tasks, n_classes, seed=0):
 def test_the_fit_is_numpys(n_classes):
     votes = guessers(300, n_classes)[0].votes.sort_values("worker")
     model = cf.MACE(tol=1e-15).fit(votes)
-    oracle = NumpyMACE(votes, typical=model._annotators(model._fit.learned).typical).fit(600)
+    oracle = NumpyMACE(votes, typical=Guessers(model.result_.statistics).typical).fit(600)
     assert model.probas_.to_numpy() == pytest.approx(oracle.probas.sort_index(), abs=1e-5)
     assert model.spamming_[:, 1] == pytest.approx(oracle.competence, abs=1e-5)
     assert model.thetas_ == pytest.approx(oracle.habits, abs=1e-5)
@@ -41,7 +42,7 @@ def test_simulated_workers_are_recovered(n_classes, smoothing):
 def test_the_objective_is_the_log_posterior_and_plain_em_raises_it():
     votes = guessers(60, 6)[0].votes  # so few that some workers never give some labels
     model = cf.MACE(tol=1e-15).fit(votes)
-    typical = model._annotators(model._fit.learned).typical
+    typical = Guessers(model.result_.statistics).typical
     log_prior = 4 * (np.log(model.spamming_) @ [1 - typical, typical]).sum()
     log_prior += 4 * np.log(model.thetas_).sum() + np.log(model.priors_).sum()
     never_given = 60 - len(votes.groupby(["worker", "label"]))

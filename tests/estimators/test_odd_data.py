@@ -122,4 +122,5 @@ def test_ids_may_change_type_between_batches():
     assert_allclose(
         model.predict_proba(CROWD.votes.astype(str)).loc["7"], model.probas_.loc[7], 0.01
     )
-    assert model.partial_fit(CROWD.votes.astype(str)).skills_.index.tolist() == [0, 1, 2, 3]
+    later = CROWD.votes.assign(task=~CROWD.votes["task"]).astype(str)
+    assert model.partial_fit(later).skills_.index.tolist() == [0, 1, 2, 3]

@@ -2,6 +2,7 @@ import datetime
 import json
 import uuid
 import zipfile
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -131,11 +132,21 @@ def test_damage_is_an_error_or_harmless(saved, where, change):
         assert loaded.errors_.equals(cf.load(saved).errors_)
 
 
-@pytest.mark.parametrize("part", ["cell_worker", "cell_label", "leaders", "tally", "totals"])
+@pytest.mark.parametrize(
+    "place",
+    [
+        *(f"statistics {part}" for part in ("cells worker", "cells label", "by_cause", "totals")),
+        *(f"parameters {part}" for part in ("leaders", "prevalence", "crowd")),
+        *(f"parameters annotators confusions {part}" for part in ("counts", "pseudo_counts")),
+        "history record counts",
+    ],
+)
 @pytest.mark.parametrize("change", [lambda a: a - 10**6, lambda a: a[..., 1:], lambda a: None])
-def test_contents_that_do_not_fit_together_never_reach_a_kernel(saved, part, change):
-    contents = read_archive(saved)
-    contents["learned"][part] = change(contents["learned"][part])
+def test_contents_that_do_not_fit_together_never_reach_a_kernel(saved, place, change):
+    *path, part = place.split()
+    _, contents = read_archive(saved)
+    holder = reduce(dict.get, path, contents)
+    holder[part] = change(holder[part])
     write_archive(saved, contents)
     with pytest.raises(cf.InputError, match="damaged"):
         cf.load(saved)
@@ -143,6 +154,6 @@ def test_contents_that_do_not_fit_together_never_reach_a_kernel(saved, part, cha
 
 def test_a_newer_file(tmp_path):
     with zipfile.ZipFile(tmp_path / "model", "w") as archive:
-        archive.writestr("crowdfast.json", json.dumps({"version": 2}))
-    with pytest.raises(cf.InputError, match=r"version 2, but .* up to 1; upgrade"):
+        archive.writestr("crowdfast.json", json.dumps({"version": 3}))
+    with pytest.raises(cf.InputError, match=r"version 3, but .* up to 2; upgrade"):
         cf.load(tmp_path / "model")

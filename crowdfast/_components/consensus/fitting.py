@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import cast
 
 from crowdfast._components.consensus import dependence, rules, start
 from crowdfast._components.consensus.dependence import Products
-from crowdfast._components.consensus.parameters import Parameters
+from crowdfast._components.consensus.parameters import Allowances, ConsensusParameters
+from crowdfast._components.consensus.state import Tuned
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import Stopping
-from crowdfast._engine.em import Fit, align
-from crowdfast._engine.statistics import Statistics
+from crowdfast._engine.em import Convergence, Fit, align
 
 ANCHOR = 0.3  # the weight of the vote shares, for each unit of correlation
 PANEL_ANCHOR = 0.9  # and in a panel of rules, whose overlaps say little about who is right
@@ -36,22 +37,22 @@ class Fitting:
     """A fit to one batch under given leaders. It makes a rough round; `finish` does the rest."""
 
     def __init__(
-        self, batch: Batch, earlier: Statistics, stopping: Stopping, warm: Statistics | None
+        self, batch: Batch, earlier: Tuned, stopping: Stopping, warm: Tuned | None
     ) -> None:
         earlier = replace(earlier, overall=_FIRST | earlier.overall)
         self._batch, self._earlier = align(batch, earlier)
         self._stopping, self._tol = stopping, _ROUGH * stopping.tol
         if earlier.totals.any() or warm or batch.has_gold:
-            learned = start.as_known(batch, earlier, warm).learned
+            statistics = cast(Tuned, start.as_known(batch, earlier, warm).statistics)
         else:
-            learned = start.as_equals(self._batch, self._earlier)
-        self.model = Parameters(rules.with_suspects(learned, batch))
+            statistics = start.as_equals(self._batch, self._earlier)
+        self.model = Allowances(rules.with_suspects(statistics, batch))
         self._round(anchor=0)
-        self.model.learned = rules.confirmed(self.model.learned)
+        self.model.statistics = rules.confirmed(self.model.statistics)
 
     def finish(self) -> Fit:
         """Fit independent workers, measure how wrong that is, and allow for it."""
-        panel = self.model.learned.overall["panel"]
+        panel = self.model.statistics.overall["panel"]
         self._measure()
         for _ in range(_ROUNDS if self._run.converged and not panel else 0):
             settled = self._round(anchor=0)
@@ -60,7 +61,7 @@ class Fitting:
                 break
         # Shared errors pull EM toward any clusters that explain them, which need not be the
         # classes. The vote shares tie each class to its label.
-        anchor = PANEL_ANCHOR if panel else ANCHOR * self.model.learned.overall["correlation"]
+        anchor = PANEL_ANCHOR if panel else ANCHOR * self.model.statistics.overall["correlation"]
         for _ in range(_ROUNDS if anchor else 0):
             if self._round(anchor):
                 break
@@ -68,38 +69,41 @@ class Fitting:
             self._calibrate()
         model, run = self.model, self._run
         posterior, log_likelihood = model.posterior(self._batch), model.log_likelihood(self._batch)
-        return Fit(model.learned, posterior, log_likelihood, run.history, run.converged)
+        parameters = ConsensusParameters.tuned(model.statistics)
+        return Fit(model.statistics, parameters, posterior, Convergence.of(run, log_likelihood))
 
     def _round(self, anchor: float) -> bool:
         """Make a round, and return whether it should be the last of its stage."""
         stopping = replace(self._stopping, tol=self._tol)
-        self._run = run = self.model.climb(self._batch, self._earlier, anchor, stopping)
-        tally, totals = run.best.following
-        self.model = Parameters(replace(self.model.learned, tally=tally, totals=totals))
+        self._run = run = self.model.converge(self._batch, self._earlier, anchor, stopping)
+        by_cause, totals = run.best.following
+        self.model = Allowances(replace(self.model.statistics, by_cause=by_cause, totals=totals))
 
         gain, tol = run.history[-1] - run.history[0], self._stopping.tol
         self._tol = max(tol, min(gain / _LAG, _ROUGH * tol))
         # Where votes cannot tell two explanations apart, further rounds only drift between them.
-        overfit = self.model.learned.overall["optimism"] * math.log(len(totals))
+        overfit = self.model.statistics.overall["optimism"] * math.log(len(totals))
         least = max(_SETTLED * tol, _CHANCE_GAIN / self._batch.n_votes, _OVERFIT_GAIN * overfit)
         return gain < least or not run.converged
 
     def _measure(self) -> None:
         """Set the pooling, optimism and correlation, from this batch and earlier ones together."""
-        before, tally = self._earlier.overall, self.model.learned.tally
+        before, by_cause = self._earlier.overall, self.model.statistics.by_cause
         products, strength, optimism = self.model.survey(self._batch, self._earlier)
         sums = {name: before[name] + value for name, value in products._asdict().items()}
-        share = self._batch.n_votes / (self._batch.n_votes + float(self._earlier.tally.sum()))
+        share = self._batch.n_votes / (self._batch.n_votes + float(self._earlier.by_cause.sum()))
         self.model.note(
             strength=before["strength"] * (strength / before["strength"]) ** share,
             optimism=before["optimism"] + share * (optimism - before["optimism"]),
-            correlation=Products(**sums).correlation(copied=float(tally[1:].sum() / tally.sum())),
+            correlation=Products(**sums).correlation(
+                copied=float(by_cause[1:].sum() / by_cause.sum())
+            ),
             **sums,
         )
 
     def _calibrate(self) -> None:
         """Let gold correct the correlation."""
-        overall = self.model.learned.overall
+        overall = self.model.statistics.overall
         n_gold, scores = self.model.score_gold(self._batch)
         if n_gold:
             before, total = overall["gold_shift"], overall["gold_tasks"] + n_gold

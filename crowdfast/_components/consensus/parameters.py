@@ -3,51 +3,67 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import pandas as pd
 
-from crowdfast._components.annotators import FLOOR, SMOOTHING
 from crowdfast._components.consensus import dependence
 from crowdfast._components.consensus.dependence import Evidence, Products
 from crowdfast._components.consensus.pooling import Pooled
 from crowdfast._components.consensus.rules import Silence
+from crowdfast._components.consensus.state import Tuned
 from crowdfast._components.copying import FreeCopying
-from crowdfast._data.cells import sum_by
+from crowdfast._data.cells import Cells, sum_by
 from crowdfast._engine import passes
 from crowdfast._engine.batch import Batch
-from crowdfast._engine.driver import Run, State, Stopping, maximise
+from crowdfast._engine.driver import Run, Stopping, maximise
+from crowdfast._engine.em import align
+from crowdfast._engine.model import (
+    FLOOR,
+    SMOOTHING,
+    AnnotatorModel,
+    AnnotatorParameters,
+    Parameters,
+)
 from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
 
 OPTIMISM = 5.0  # what each unit of optimism adds to the temperature
 
 
-class Parameters:
+class State(NamedTuple):
+    by_cause: Floats
+    totals: Floats
+
+
+class Allowances:
     """Pooled confusions, under the copying model if anyone follows, and the rules' silence."""
 
-    def __init__(self, learned: Statistics) -> None:
-        self.learned = learned
-        self.annotators: Pooled | FreeCopying
-        if learned.leaders.max() < 0:
-            self.annotators = self.pooled = Pooled(learned)
+    def __init__(self, statistics: Tuned) -> None:
+        self.statistics = statistics
+        self.annotators: AnnotatorModel[Any]
+        if statistics.leaders.max() < 0:
+            self.annotators = self.pooled = Pooled(statistics)
             self._own = None
         else:
-            self.annotators = FreeCopying(learned, SMOOTHING, Pooled)
-            self.pooled, self._own = cast(Pooled, self.annotators.alone), self.annotators.own
+            self.annotators = copying = FreeCopying(statistics, SMOOTHING, Pooled)
+            self.pooled, self._own = cast(Pooled, copying.alone), statistics.cells.unheard[1]
 
     def note(self, **overall: float) -> None:
         """Change some of the values for the whole crowd, keeping the profiles."""
-        self.learned = replace(self.learned, overall=self.learned.overall | overall)
-        self.pooled.strength = self.learned.overall["strength"]
+        self.statistics = replace(self.statistics, overall=self.statistics.overall | overall)
+        self.pooled.strength = self.statistics.overall["strength"]
 
-    def climb(self, batch: Batch, earlier: Statistics, anchor: float, stopping: Stopping) -> Run:
+    def converge(
+        self, batch: Batch, earlier: Tuned, anchor: float, stopping: Stopping
+    ) -> Run[State]:
         """Run EM from these counts, with the profiles fixed.
 
         The share `anchor` of each task is labelled by its vote shares, in place of its posterior.
         """
-        silence = Silence(self.learned)
+        silence = Silence(self.statistics)
         fixed, fixed_totals = earlier.counts, earlier.totals
         if anchor:
             shares, share_totals = self.shares(batch)
@@ -55,9 +71,13 @@ class Parameters:
         fixing = fixed_totals.any()
 
         def step(state: State) -> tuple[float, State]:
-            tally, totals = state
-            table, log_prior = self.annotators.table(tally)
-            silent, rules_prior = silence.add_to(table, tally, totals)
+            by_cause, totals = state
+            found = self.annotators.m_step(by_cause)
+            table, log_prior = (
+                found.log_prob(self.annotators.cells).copy(),
+                self.annotators.log_prior(found),
+            )
+            silent, rules_prior = silence.add_to(table, by_cause, totals)
             prevalence = log_shares(totals)
             prior = prevalence + silent
             padded = passes.padded(table), passes.padded_prior(prior)
@@ -66,10 +86,10 @@ class Parameters:
                 objective = (1 - anchor) * objective + (fixed * table).sum() + fixed_totals @ prior
                 counts, totals = (1 - anchor) * counts + fixed, (1 - anchor) * totals + fixed_totals
             objective += log_prior + rules_prior + prevalence.sum()
-            return float(objective), (self.annotators.split(tally, counts), totals)
+            return float(objective), State(self.annotators.split(found, counts), totals)
 
-        start = self.learned.tally, self.learned.totals
-        return maximise(step, start, positive=(True, True), size=batch.n_votes, stopping=stopping)
+        start = State(self.statistics.by_cause, self.statistics.totals)
+        return maximise(step, start, positive=State._fields, size=batch.n_votes, stopping=stopping)
 
     def shares(self, batch: Batch) -> tuple[Floats, Floats]:
         """Return `batch.shares`, with each vote counting only as far as it is no copy."""
@@ -80,15 +100,18 @@ class Parameters:
 
     def own_votes(self) -> Floats:
         """Return the probability that a vote in each cell, if it is right, is no copy."""
-        return self.learned.cells.right(self._not_copied())
+        return self.statistics.cells.right(self._not_copied())
 
-    def survey(self, batch: Batch, earlier: Statistics) -> tuple[Products, float, float]:
+    def survey(self, batch: Batch, earlier: Tuned) -> tuple[Products, float, float]:
         """Return the batch's `Products`, the strength that suits it, and the optimism."""
-        cells, counts = batch.cells, np.maximum(self.learned.counts - earlier.counts, 0)
+        cells, counts = batch.cells, np.maximum(self.statistics.counts - earlier.counts, 0)
         residuals = -self.pooled.accuracies().take(cells.worker, 0)
         residuals[np.arange(len(cells)), cells.label] += 1
         # Pooling can misjudge all workers alike, which would pass for correlation.
-        weights, given = self.pooled.profiles.weights.take(cells.worker), self.learned.tally[0]
+        weights, given = (
+            self.pooled.profiles.weights.take(cells.worker),
+            self.statistics.by_cause[0],
+        )
         residuals -= np.einsum("c,ck,ck->k", weights, given, residuals) / (weights @ given + FLOOR)
         residuals *= weights[:, None]
         if self._own is not None:
@@ -111,25 +134,31 @@ class Parameters:
 
     def posterior(self, batch: Batch) -> Any:
         """Return each task's tempered posterior."""
-        overall, evidence = self.learned.overall, self._evidence()
+        overall, evidence = self.statistics.overall, self._evidence()
         root = max(0.0, math.sqrt(overall["correlation"]) + overall["gold_shift"])
         settings = evidence, self._least(), root**2
         return batch.tasks.fill(dependence.temper, batch.cells.n_classes, *settings)[0]
 
     def _least(self) -> float:
         """Return the temperature of a task with one vote."""
-        return 1 + OPTIMISM * self.learned.overall["optimism"]
+        return 1 + OPTIMISM * self.statistics.overall["optimism"]
 
     def _not_copied(self) -> Floats:
         """Return cells × classes of the probability that a vote was given alone."""
-        return self.annotators.split(self.learned.tally, np.ones(self.learned.tally.shape[1:]))[0]
+        by_cause = self.statistics.by_cause
+        return self.annotators.split(self.annotators.m_step(by_cause), np.ones(by_cause.shape[1:]))[
+            0
+        ]
 
     def _evidence(self) -> Evidence:
-        learned, pad = self.learned, passes.padded_prior
-        table, prevalence = self.annotators.table(learned.tally)[0], log_shares(learned.totals)
-        silent, _ = Silence(learned).add_to(table, learned.tally, learned.totals)
-        fallback = log_shares(learned.pooled.sum(axis=0))
-        says = self.pooled.profiles.weights.take(learned.cells.worker)
+        statistics, pad = self.statistics, passes.padded_prior
+        table, prevalence = (
+            self.annotators.log_prob(statistics.by_cause),
+            log_shares(statistics.totals),
+        )
+        silent, _ = Silence(statistics).add_to(table, statistics.by_cause, statistics.totals)
+        fallback = log_shares(statistics.pooled.sum(axis=0))
+        says = self.pooled.profiles.weights.take(statistics.cells.worker)
         if self._own is not None:
             says *= self.own_votes()
         priors = pad(prevalence + silent), says, pad(fallback), pad(prevalence)
@@ -148,3 +177,43 @@ def count(
 def log_shares(totals: Floats) -> Floats:
     """Return the log of each class's share, with one imagined task of each."""
     return np.log((totals + 1) / (totals.sum() + len(totals)))
+
+
+@dataclass(frozen=True, eq=False)
+class Profiled(AnnotatorParameters):
+    """Workers whose profiles follow from their counts."""
+
+    tuned: Tuned
+    smoothing: float = SMOOTHING
+
+    def among(self, n_workers: int) -> Tuned:
+        """Return the counts, with further workers after the known ones."""
+        numbered = replace(self.tuned, workers=pd.RangeIndex(len(self.tuned.workers)))
+        return numbered.widened(pd.RangeIndex(n_workers), numbered.domain)
+
+    def log_prob(self, cells: Cells) -> Floats:
+        tuned = self.among(cells.n_workers)
+        both, places, own_places = cells.union(tuned.cells)
+        tuned = tuned.on(both, own_places)
+        return Allowances(tuned).annotators.log_prob(tuned.by_cause)[places]
+
+    def copy_rates(self, cells: Cells) -> Floats:
+        return Allowances(self.tuned).annotators.m_step(self.tuned.by_cause).copy_rates(cells)
+
+    def as_given(self, statistics: Statistics) -> Profiled:
+        return Profiled(self.tuned.unheard())
+
+
+@dataclass(frozen=True, eq=False)
+class ConsensusParameters(Parameters):
+    """The tempered model."""
+
+    annotators: Profiled
+
+    @classmethod
+    def tuned(cls, tuned: Tuned) -> ConsensusParameters:
+        return cls(**vars(Parameters.of(Profiled(tuned), tuned)))
+
+    def infer(self, batch: Batch) -> Any:
+        batch, tuned = align(batch, self.annotators.among(batch.cells.n_workers))
+        return Allowances(tuned).posterior(batch)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from crowdfast._components.annotators import FLOOR, SMOOTHING, Annotators, crowd_confusion
+from crowdfast._components.confusions import ConfusionParameters, LogConfusions, log_confusions
 from crowdfast._data.cells import Cells
+from crowdfast._engine.model import FLOOR, SMOOTHING, AnnotatorModel, crowd_confusion
 from crowdfast._engine.statistics import Statistics
-from crowdfast._estimators.dawid_skene import log_confusions
 from crowdfast._kernels import _pooling
 from crowdfast._kernels.builds import best
 from crowdfast._utils.arrays import Codes, Floats, Integers
@@ -101,29 +102,40 @@ class Profiles:
         return confusions
 
 
-class Pooled(Annotators):
+@dataclass(frozen=True, eq=False)
+class PooledParameters(ConfusionParameters):
+    """Each cell has pseudo-counts of its own, so these serve only the fit's cells."""
+
+    @cached_property
+    def normalised(self) -> LogConfusions:
+        each_cell = np.arange(len(self.cells), dtype=np.int32)
+        return log_confusions(
+            self.cells, self.counts, each_cell, self.pseudo_counts, self.smoothing
+        )
+
+
+class Pooled(AnnotatorModel[PooledParameters]):
     """A confusion matrix for each worker, with a Dirichlet prior around the worker's profile.
 
-    The profiles come from the counts in `learned`, and stay fixed as EM moves on from those.
+    The profiles come from the counts in `statistics`, and stay fixed as EM moves on from those.
     """
 
-    def __init__(self, learned: Statistics, smoothing: float = SMOOTHING) -> None:
-        super().__init__(learned, smoothing)
-        self._counts = learned.counts
+    def __init__(self, statistics: Statistics, smoothing: float = SMOOTHING) -> None:
+        super().__init__(statistics, smoothing)
+        self._counts = statistics.counts
         #: How many imagined votes on each class pull a worker toward its profile.
-        self.strength = learned.overall.get("strength", STRENGTH)
+        self.strength = getattr(statistics, "overall", {}).get("strength", STRENGTH)
 
     @cached_property
     def profiles(self) -> Profiles:
         return Profiles(self.cells, self._counts)
 
-    def table(self, tally: Floats) -> tuple[Floats, float]:
-        cells, imagined = self.cells, self.strength * self.profiles.confusions
-        each_cell = np.arange(len(cells), dtype=np.int32)  # has imagined votes of its own
-        return log_confusions(cells, tally[0], each_cell, imagined, self.strength)
+    def m_step(self, by_cause: Floats) -> PooledParameters:
+        pseudo_counts = self.strength * self.profiles.confusions
+        return PooledParameters(self.cells, by_cause[0], pseudo_counts, self.strength)
 
-    def predictive(self, tally: Floats) -> Floats:
-        return self.table(tally)[0]  # a worker with no counts has the crowd's mix and habit
+    def log_prior(self, parameters: PooledParameters) -> float:
+        return parameters.normalised.log_prior
 
     def accuracies(self) -> Floats:
         """Return workers × classes of P(right | class)."""

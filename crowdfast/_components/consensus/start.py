@@ -8,27 +8,27 @@ from dataclasses import replace
 import numpy as np
 
 from crowdfast._components.class_priors import Prevalence
-from crowdfast._components.consensus.parameters import Parameters, count, log_shares
+from crowdfast._components.consensus.parameters import Allowances, count, log_shares
+from crowdfast._components.consensus.state import Tuned
 from crowdfast._components.copying import copying_model
 from crowdfast._engine import passes
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Fit, train
-from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
 
 
-def as_equals(batch: Batch, earlier: Statistics) -> Statistics:
+def as_equals(batch: Batch, earlier: Tuned) -> Tuned:
     """Count a first batch as if all workers were alike. `earlier` is on the same cells."""
 
-    def counted(counts: Floats, totals: Floats) -> Statistics:
-        tally = Parameters(earlier).annotators.start(counts)
-        return replace(earlier, tally=tally, totals=totals)
+    def counted(counts: Floats, totals: Floats) -> Tuned:
+        by_cause = Allowances(earlier).annotators.start(counts)
+        return replace(earlier, by_cause=by_cause, totals=totals)
 
     counts, totals = batch.shares
     table, _ = passes.one_hot(batch.cells.label, len(totals))
     if earlier.leaders.max() >= 0:  # else copies would outvote the rest from the start
-        model = Parameters(counted(counts, totals))
+        model = Allowances(counted(counts, totals))
         counts, totals = model.shares(batch)
         table *= model.own_votes()[:, None]
 
@@ -41,7 +41,7 @@ def as_equals(batch: Batch, earlier: Statistics) -> Statistics:
     return replace(counted(counts, totals), pooled=pooled)
 
 
-def as_known(batch: Batch, earlier: Statistics, warm: Statistics | None) -> Fit:
+def as_known(batch: Batch, earlier: Tuned, warm: Tuned | None) -> Fit:
     """Make one plain step, from what earlier batches, `warm` or gold say of the workers."""
     classes = Prevalence(earlier.totals, smoothed=True)
     return train(batch, earlier, copying_model, classes, Stopping(1, math.inf), warm)

@@ -14,7 +14,7 @@ from crowdfast._components.discriminant.gaussians import Discriminant, Gaussians
 from crowdfast._components.discriminant.reports import Reports
 from crowdfast._data.features import Features
 from crowdfast._engine.backend import ThreadBackend
-from crowdfast._engine.driver import Run, State, Stopping, maximise
+from crowdfast._engine.driver import Run, Stopping, maximise
 from crowdfast._engine.rows import Rows
 from crowdfast._utils.arrays import Codes, Floats
 
@@ -41,6 +41,14 @@ class Training(NamedTuple):
         return Training(self.x[order], self.reports.take(order), gold)
 
 
+class State(NamedTuple):
+    """Where EM stands: the state of the reports' model, and the classes' sums."""
+
+    reporting: Floats
+    totals: Floats
+    moments: Floats
+
+
 class Analysis(NamedTuple):
     """What a fit found."""
 
@@ -50,7 +58,7 @@ class Analysis(NamedTuple):
     #: Rows × classes, given each row's features and report.
     posterior: Floats
     log_likelihood: float
-    run: Run
+    run: Run[State]
     #: Whether the gap between the classes had to be held to the direction that the labels give.
     anchored: bool
     #: The squared sine of the angle between that direction and the gap.
@@ -71,21 +79,22 @@ def analyse(
 
     n_labelled = training.n_labelled
     suggested = _at_face_value(gaussians, reports, n_labelled)
-    start = reports.start(suggested), suggested.totals, _tamed(suggested)
+    start = State(reports.start(suggested), suggested.totals, _tamed(suggested))
 
     def step(state: State, direction: Floats | None = None) -> tuple[float, State]:
         reporting, *classes = state
         evidence = reports.evidence(reporting)
         sums = gaussians.sums(gaussians.discriminant(*classes), evidence)
         moments = sums.moments if direction is None else _along(direction, sums.moments)
-        following = reports.improve(reporting, sums), sums.totals, moments
+        following = State(reports.improve(reporting, sums), sums.totals, moments)
         return sums.log_likelihood + evidence.log_prior, following
 
     def mirrored(state: State) -> State:
-        return reports.mirrored(state[0]), state[1][::-1].copy(), -state[2]
+        return State(reports.mirrored(state.reporting), state.totals[::-1].copy(), -state.moments)
 
-    def climb(state: State, direction: Floats | None) -> Run:
-        each, positive = partial(step, direction=direction), (reports.positive, True, False)
+    def converge(state: State, direction: Floats | None) -> Run[State]:
+        each = partial(step, direction=direction)
+        positive = ("reporting", "totals") if reports.positive else ("totals",)
         return maximise(each, state, positive=positive, size=len(x), stopping=stopping)
 
     nearby, direction = start, None
@@ -93,16 +102,16 @@ def analyse(
         part = training.take(np.arange(0, len(x), _THINNING, dtype=np.int32))
         rough = analyse(part, shrinkage, False, Stopping(tol=1e-4))
         sums = gaussians.sums(gaussians.adopt(rough.classes), reports.evidence(rough.reporting))
-        nearby = reports.improve(rough.reporting, sums), sums.totals, sums.moments
-    run = climb(nearby, None)
-    if anchor and _strayed(suggested, n_labelled, run.best.following[2]):
-        run = climb(start, direction := suggested.moments)
+        nearby = State(reports.improve(rough.reporting, sums), sums.totals, sums.moments)
+    run = converge(nearby, None)
+    if anchor and _strayed(suggested, n_labelled, run.best.following.moments):
+        run = converge(start, direction := suggested.moments)
 
     # Swapping the classes changes only the likelihood of gold. Without it, the labels name them.
     if gold is not None and step(mirrored(run.best.state))[0] > run.best.objective + _CONVINCING:
-        run = climb(mirrored(run.best.state), direction)
+        run = converge(mirrored(run.best.state), direction)
     state = run.best.following
-    if gold is None and reports.backwards(state[0]):
+    if gold is None and reports.backwards(state.reporting):
         state = mirrored(state)
     reporting, totals, moments = state
     classes = gaussians.discriminant(totals, moments)

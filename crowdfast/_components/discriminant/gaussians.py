@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, lapack
 
-from crowdfast._components.annotators import FLOOR
 from crowdfast._data.features import Features
 from crowdfast._engine.backend import Backend
+from crowdfast._engine.model import FLOOR
 from crowdfast._engine.rows import Rows
 from crowdfast._kernels import _gaussian
 from crowdfast._kernels.builds import best
@@ -91,7 +91,7 @@ class Discriminant(NamedTuple):
 class Gaussians:
     """Passes and M-steps on one sample. The state is the `totals` and `moments` of `Sums`."""
 
-    def __init__(self, blocks: Backend, first_row: NDArray[Any], shrinkage: float) -> None:
+    def __init__(self, blocks: Backend[Rows], first_row: NDArray[Any], shrinkage: float) -> None:
         if len(first_row) > MAX_FEATURES:
             raise InputError(
                 f"{len(first_row):,} features is past the limit of {MAX_FEATURES:,}; "

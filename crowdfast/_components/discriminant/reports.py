@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from crowdfast._components.annotators import FLOOR, Annotators
+from crowdfast._components.confusions import Confusions
 from crowdfast._components.discriminant.gaussians import Evidence, Sums
 from crowdfast._components.supervisors.panel import at_mean_rates
 from crowdfast._components.supervisors.sources import Flip, Supervisor
+from crowdfast._data.grouped import GroupedVotes
+from crowdfast._engine.model import FLOOR
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Codes, Flags, Floats, Offsets
-from crowdfast._votes import Votes
 
 # Labels that start out as certain would stay so, since EM never revives what it has ruled out.
 _TRUST = np.log([[0.9, 0.1], [0.1, 0.9]])
@@ -103,45 +103,43 @@ class FlippedLabels(Reports):
 
 
 class CrowdVotes(Reports):
-    """Votes from independent workers, each with a confusion matrix. The state is their tally."""
+    """Votes from independent workers, each with a confusion matrix. The state is their counts."""
 
     positive = True
 
-    def __init__(
-        self, votes: Votes, annotators: Callable[[Statistics], Annotators], rows: Rows | None = None
-    ) -> None:
+    def __init__(self, votes: GroupedVotes, smoothing: float, rows: Rows | None = None) -> None:
         """`rows` are some of the votes' tasks; by default, all."""
-        self.votes, self._annotators = votes, annotators
-        self._rows = rows = rows or Rows(votes._offsets, votes._codes, len(votes._cells))
-        learned = Statistics.nothing(votes.workers, votes.classes, votes.loose_labels)
-        self._learned = learned = learned.on(votes._cells, np.empty(0, np.int32))
-        self.offsets, self.cells, self.sides = rows.offsets, rows.cells, learned.cells.label
+        self.votes, self._smoothing = votes, smoothing
+        self._rows = rows = rows or Rows.of(votes)
+        empty = Statistics.empty(votes.workers, votes.domain)
+        self._counted = empty.on(votes.cells, np.empty(0, np.int32))
+        self.offsets, self.cells, self.sides = rows.offsets, rows.cells, votes.cells.label
         self.labelled = rows.offsets[1:] > rows.offsets[:-1]
 
     def start(self, sums: Sums) -> Floats:
-        self._learned = replace(self._learned, pooled=self._learned.cells.by_label(sums.counts))
-        self._workers = self._annotators(self._learned)
+        self._counted = replace(self._counted, pooled=self._counted.cells.by_label(sums.counts))
+        self._workers = Confusions(self._counted, self._smoothing)
         return self._workers.start(sums.counts)
 
     def evidence(self, state: Floats) -> Evidence:
-        table, log_prior = self._workers.table(state)
+        table, log_prior = self._workers.m_step(state).normalised
         return Evidence(table, log_prior=log_prior)
 
     def improve(self, state: Floats, sums: Sums) -> Floats:
-        return self._workers.split(state, sums.counts)
+        return sums.counts[None]
 
     def backwards(self, state: Floats) -> bool:
-        (no_in_0, no_in_1), (yes_in_0, yes_in_1) = self._learned.cells.by_label(state[0])
+        (no_in_0, no_in_1), (yes_in_0, yes_in_1) = self._counted.cells.by_label(state[0])
         return bool(no_in_0 * yes_in_1 < no_in_1 * yes_in_0)
 
-    def learned(self, state: Floats) -> Statistics:
+    def statistics(self, state: Floats) -> Statistics:
         """Return what a state says of the crowd."""
         by_class = state.sum(axis=(0, 1)) + FLOOR
         totals = by_class / by_class.sum() * max(np.count_nonzero(self.labelled), 1)
-        return replace(self._learned, tally=state, totals=totals)
+        return replace(self._counted, by_cause=state, totals=totals)
 
     def supervisor(self, state: Floats) -> Supervisor:
-        return at_mean_rates(self.learned(state))
+        return at_mean_rates(self.statistics(state))
 
     def take(self, order: Codes) -> Reports:
-        return CrowdVotes(self.votes, self._annotators, self._rows.take(order))
+        return CrowdVotes(self.votes, self._smoothing, self._rows.take(order))

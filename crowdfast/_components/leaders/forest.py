@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.copying import as_given
 from crowdfast._data.matching import example, locate
 from crowdfast._engine.statistics import Statistics
 from crowdfast._kernels import _panel
@@ -55,13 +54,13 @@ def extended(leaders: Codes, found: Codes) -> Codes:
     return np.where(free, found, leaders)
 
 
-def spammer_scores(learned: Statistics) -> Floats:
+def spammer_scores(statistics: Statistics) -> Floats:
     """Return Raykar and Yu's score of the answers given: 0 for a spammer, 1 if never wrong.
 
     Its square is the mean squared distance between two classes' rows of θ, halved. With two
     classes, the score is |α + β - 1|.
     """
-    given = as_given(learned)
+    given = statistics.unheard()
     cells, counts = given.cells, given.counts + 1e-9  # a class that was never met tells nothing
     confusion = counts / cells.by_worker(counts)[cells.worker]
     spread = cells.by_worker(confusion.var(axis=1))

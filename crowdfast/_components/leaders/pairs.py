@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crowdfast._components.copying import as_given
 from crowdfast._data.cells import Cells
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.em import Fit
@@ -74,7 +73,7 @@ class PairCounter:
 
     def count(self, fit: Fit) -> Pairs:
         """Count under a fit to these rows. Any extra classes that it has are never disputed."""
-        cells, given = self._cells, as_given(fit.learned)
+        cells, given = self._cells, fit.statistics.unheard()
         counts = given.on(cells, cells.union(given.cells)[2]).counts  # a sample may lack cells
         counts = np.column_stack([counts.sum(axis=1), counts]) + 1e-9
         confusion = counts / cells.by_worker(counts)[cells.worker]

@@ -11,11 +11,11 @@ were independent. That needs each task's class, and two things make a fit mislea
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from crowdfast._components.annotators import FLOOR
 from crowdfast._components.class_priors import Prevalence
 from crowdfast._components.copying import copying_model, mean_rates, with_leaders
 from crowdfast._components.leaders.forest import spammer_scores, spanning
@@ -23,11 +23,11 @@ from crowdfast._components.leaders.pairs import PairCounter, Pairs, sample, shor
 from crowdfast._data.cells import Cells
 from crowdfast._engine.backend import ThreadBackend
 from crowdfast._engine.batch import Batch
-from crowdfast._engine.driver import State, Stopping
+from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Fit, train
+from crowdfast._engine.model import FLOOR, Expectation, PriorParameters
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics
-from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Floats
 
 LEAST_RATE = 0.25
@@ -42,7 +42,6 @@ _ONCE = Stopping(n_iter=1, tol=math.inf)
 def find_leaders(
     batch: Batch,
     fitted: Statistics,
-    n_threads: int | None = None,
     least_rate: float = LEAST_RATE,
     max_steps: float = MAX_STEPS,
 ) -> Codes:
@@ -55,8 +54,7 @@ def find_leaders(
     rows = sample(batch, max_steps)
     if not (batch.overlap and len(rows.cells)):
         return np.full(batch.cells.n_workers, -1, np.int32)
-    with threads.limit(n_threads):
-        return _Search(rows, batch.cells, fitted).run(least_rate)
+    return _Search(rows, batch.cells, fitted).run(least_rate)
 
 
 class _Search:
@@ -68,7 +66,7 @@ class _Search:
         self._batch = Batch(cells, blocks, n_votes, overlap=True, has_gold=rows.gold is not None)
         self._batch.compact = blocks
         self._counter, self._fitted = PairCounter(rows, cells), fitted
-        self._blank = Statistics.nothing(fitted.workers, fitted.classes, fitted.loose_labels)
+        self._blank = Statistics.empty(fitted.workers, fitted.domain)
         self._nobody = self._blank.leaders
 
     def run(self, least_rate: float) -> Codes:
@@ -93,15 +91,17 @@ class _Search:
         """Keep the edges that the likelihood needs, since each was judged by a fit that had it."""
         fit = self._fit(leaders)
         for _ in range(min(_ROUNDS, len(_edges(leaders)) - 1)):
-            rates, fewer = mean_rates(fit.learned, copying_model(fit.learned)), leaders.copy()
+            rates, fewer = mean_rates(fit.statistics, fit.parameters.annotators), leaders.copy()
             if np.nanmin(rates) > _PLAIN_RATE:
                 break
             fewer[np.nanargmin(rates)] = -1
             simpler = self._fit(fewer)
-            if fit.log_likelihood - simpler.log_likelihood > -math.log(FALSE_ALARMS):
+            if fit.convergence.log_likelihood - simpler.convergence.log_likelihood > -math.log(
+                FALSE_ALARMS
+            ):
                 break
             leaders, fit = fewer, simpler
-        gain = fit.log_likelihood - self._fit(self._nobody).log_likelihood
+        gain = fit.convergence.log_likelihood - self._fit(self._nobody).convergence.log_likelihood
         return leaders if gain > needed * len(_edges(leaders)) else self._nobody
 
     def _fit(
@@ -118,15 +118,15 @@ class SomeEasy(Prevalence):
     def __init__(self, earlier: Floats, smoothed: bool) -> None:
         super().__init__(np.concatenate([earlier, 0 * earlier]), smoothed)
 
-    def start(self, batch: Batch, totals: Floats) -> State:
-        return (np.concatenate([0.8 * totals, 0.2 * totals]),)
+    def start(self, totals: Floats) -> PriorParameters:
+        return PriorParameters(np.concatenate([0.8 * totals, 0.2 * totals]))
 
-    def step(self, batch: Batch, table: Floats, state: State) -> tuple[float, Floats, State]:
-        objective, counts, following = super().step(batch, self._doubled(batch, table), state)
-        return objective, np.ascontiguousarray(counts[:, : table.shape[1]]), following
+    def e_step(self, batch: Batch, table: Floats, parameters: PriorParameters) -> Expectation:
+        found = super().e_step(batch, self._doubled(batch, table), parameters)
+        return replace(found, counts=np.ascontiguousarray(found.counts[:, : table.shape[1]]))
 
-    def infer(self, batch: Batch, table: Floats, state: State) -> tuple[Any, float]:
-        return super().infer(batch, self._doubled(batch, table), state)
+    def infer(self, batch: Batch, table: Floats, parameters: PriorParameters) -> tuple[Any, float]:
+        return super().infer(batch, self._doubled(batch, table), parameters)
 
     @staticmethod
     def _doubled(batch: Batch, table: Floats) -> Floats:
@@ -145,7 +145,7 @@ def _forest(pairs: Pairs, expected: Floats, least_rate: float, fit: Fit) -> Code
     if not kept.any():
         return np.full(len(pairs.totals), -1, np.int32)
     strength = pairs.evidence(expected)[kept]
-    return spanning(pairs.first[kept], pairs.second[kept], strength, spammer_scores(fit.learned))
+    return spanning(pairs.first[kept], pairs.second[kept], strength, spammer_scores(fit.statistics))
 
 
 def _edges(leaders: Codes) -> set[frozenset[int]]:

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from crowdfast._components.copying import TiedCopyingParameters, mean_rates
 from crowdfast._components.supervisors.panel_forest import Forest
 from crowdfast._components.supervisors.ranges import Numbers, common_shape
 from crowdfast._components.supervisors.sources import Supervisor, index_of_votes, snapped
+from crowdfast._data.cells import Cells
+from crowdfast._engine.result import FitResult
+from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Flags, Floats
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import within
-
-if TYPE_CHECKING:
-    from crowdfast._engine.statistics import Statistics
 
 MAX_WORKERS = 20
 MAX_VOTES = 10_000
@@ -63,24 +64,24 @@ class Panel(Supervisor):
         Any other crowd becomes interchangeable votes at its vote-weighted mean rates: as many as a
         task had on average, or `n_votes`.
         """
-        from crowdfast._estimators.crowd_model import CrowdModel
-
-        if not isinstance(model, CrowdModel):
+        # An estimator that is not fitted raises an InputError of its own.
+        result = model.result_ if hasattr(type(model), "result_") else model
+        if not isinstance(result, FitResult):
             raise InputError(
                 f"a panel is made from a fitted aggregator, not {type(model).__name__}"
             )
-        learned = model._fit.learned
-        if len(learned.classes) != 2:
+        statistics = result.statistics
+        if len(statistics.classes) != 2:
             raise InputError(
-                f"efficiency is for two classes; this model has {len(learned.classes)}"
+                f"efficiency is for two classes; this model has {len(statistics.classes)}"
             )
-        workers = learned.workers
+        workers = statistics.workers
         if not len(workers):
             raise InputError("this model was not fitted to a crowd's votes, so it has no workers")
-        dense = learned.counts.sum() >= _DENSE * len(workers) * learned.totals.sum()
+        dense = statistics.counts.sum() >= _DENSE * len(workers) * statistics.totals.sum()
         if n_votes is not None or len(workers) > MAX_WORKERS or not dense:
-            return at_mean_rates(learned, n_votes)
-        return _named(model, learned)
+            return at_mean_rates(statistics, n_votes)
+        return _named(result)
 
     def _name_workers(self, leaders: ArrayLike | None, copy_rates: ArrayLike | None) -> Forest:
         sensitivity, specificity = np.atleast_1d(self.sensitivity, self.specificity)
@@ -107,7 +108,7 @@ class Panel(Supervisor):
             self.leaders = columns["leaders"].astype(int).tolist()
         return Forest(sensitivity, specificity, self.leaders or [-1] * n, self.copy_rates)
 
-    def _for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
+    def for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
         if self.n_votes is None:
             return self._forest, ()
         return "votes", (snapped(self.sensitivity), snapped(self.specificity), self.n_votes)
@@ -118,31 +119,30 @@ class Panel(Supervisor):
             return float(np.sqrt(self._forest.divergence()) / 2)
         return index_of_votes(self.sensitivity, self.specificity, self.n_votes)
 
-    def _draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
+    def draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
         if self.n_votes is None:
             return self._forest.draw(classes.astype(np.intp), rng)
         chance = np.where(classes, self.sensitivity, 1 - self.specificity)
         return (rng.random((len(classes), int(self.n_votes))) < chance[:, None]).astype(np.float64)
 
 
-def at_mean_rates(learned: Statistics, n_votes: ArrayLike | None = None) -> Panel:
+def at_mean_rates(statistics: Statistics, n_votes: ArrayLike | None = None) -> Panel:
     """Return interchangeable votes at the rates of all of a crowd's votes together."""
-    pooled = learned.cells.by_label(learned.counts) + 1e-9  # a class with no votes gets a coin
+    pooled = (
+        statistics.cells.by_label(statistics.counts) + 1e-9
+    )  # a class with no votes gets a coin
     specificity, sensitivity = pooled.diagonal() / pooled.sum(axis=0)
     if n_votes is None:
-        n_votes = np.clip(round(pooled.sum() / learned.totals.sum()), 1, MAX_VOTES)
+        n_votes = np.clip(round(pooled.sum() / statistics.totals.sum()), 1, MAX_VOTES)
     return Panel(sensitivity, specificity, n_votes=n_votes)
 
 
-def _named(model: Any, learned: Statistics) -> Panel:
-    cooperative = learned.leaders.max() >= 0
-    errors = model.alone_errors_ if cooperative else model.errors_
-    # A label that a worker never gave may be left out.
-    confusions = np.zeros((len(learned.workers), 2, 2))
-    confusions[tuple(errors.index.codes)] = np.clip(errors, 0, 1)
-    rates = confusions[:, 1, 1], confusions[:, 0, 0]
-    if not cooperative:
+def _named(result: FitResult) -> Panel:
+    annotators, leaders = result.parameters.annotators, result.parameters.leaders
+    confusions = np.exp(annotators.log_prob(Cells.every(len(leaders), 2))).clip(0, 1)
+    rates = confusions[1::2, 1], confusions[::2, 0]
+    if leaders.max() < 0:
         return Panel(*rates)
-    if getattr(model, "copy_rate", None) == "leader":
-        return Panel(*rates, learned.leaders)
-    return Panel(*rates, learned.leaders, model.copy_rates_.reindex(learned.workers, fill_value=0))
+    if isinstance(annotators, TiedCopyingParameters):
+        return Panel(*rates, leaders)
+    return Panel(*rates, leaders, np.nan_to_num(mean_rates(result.statistics, annotators)))

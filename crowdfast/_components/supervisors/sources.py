@@ -26,7 +26,7 @@ class Supervisor(ABC):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     @abstractmethod
-    def _for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
+    def for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
         """Return the family of transforms, and up to three parameters for it."""
 
     @property
@@ -39,7 +39,7 @@ class Supervisor(ABC):
         """
 
     @abstractmethod
-    def _draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
+    def draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
         """Simulate the reports on items of these true classes, as `StochasticLDA` takes them."""
 
 
@@ -51,14 +51,14 @@ class Beta(Supervisor):
         self.n: Numbers = within("n", n, 1e-12, 1e12)
         common_shape(m=self.m, n=self.n)
 
-    def _for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
+    def for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
         return "beta", (self.m, self.n)
 
     @property
     def index(self) -> Numbers:
         return np.abs(self.m - self.n) / np.sqrt(self.m + self.n)
 
-    def _draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
+    def draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
         return rng.beta(np.where(classes, self.n, self.m), np.where(classes, self.m, self.n))
 
 
@@ -70,14 +70,14 @@ class LogisticNormal(Supervisor):
         self.sigma: Numbers = within("sigma", sigma, 1e-12, 1e12)
         common_shape(shift=self.shift, sigma=self.sigma)
 
-    def _for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
+    def for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
         return "logistic-normal", (self.shift / self.sigma,)
 
     @property
     def index(self) -> Numbers:
         return np.abs(self.shift) / self.sigma / 2
 
-    def _draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
+    def draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
         from scipy.special import expit
 
         return np.asarray(expit(rng.normal((classes - 0.5) * self.shift, self.sigma)))
@@ -89,14 +89,14 @@ class Flip(Supervisor):
     def __init__(self, rate: ArrayLike) -> None:
         self.rate: Numbers = within("rate", rate, 0, 1)
 
-    def _for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
+    def for_kernel(self) -> tuple[object, tuple[Numbers, ...]]:
         return "flip", (snapped(self.rate),)
 
     @property
     def index(self) -> Numbers:
         return index_of_votes(1 - self.rate, 1 - self.rate, 1.0)
 
-    def _draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
+    def draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
         return (classes != (rng.random(len(classes)) < self.rate)).astype(np.float64)
 
 
@@ -119,7 +119,7 @@ class Unsupervised(Flip):
     def __repr__(self) -> str:
         return "Unsupervised()"
 
-    def _draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
+    def draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
         return np.full(len(classes), np.nan)
 
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdfast._data.grouped import GroupedVotes
 from crowdfast._engine.backend import add
 from crowdfast._kernels import _agreement
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Offsets
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import check_count
-from crowdfast._votes import Votes, as_votes
+from crowdfast._votes import as_votes
 
 MAX_PAIRS = 50_000_000  # rows of a table of pairs
 
@@ -29,7 +30,10 @@ def cohen_kappa(votes: Any, min_shared: int = 2, *, n_threads: int | None = None
 
     The index is (worker, other), each pair once. `kappa` is NaN where both gave one same label.
     """
-    votes, least = as_votes(votes, n_threads), check_count("min_shared", min_shared)
+    votes, least = (
+        as_votes(votes, n_threads).store.in_memory(),
+        check_count("min_shared", min_shared),
+    )
     width, per_task = len(votes.workers) * len(votes.classes), votes.votes_per_task
     work = 20 * len(votes) + int(per_task @ per_task)
     dense_work = 10_000_000 + (len(per_task) // 100 + 10) * width**2
@@ -45,9 +49,9 @@ def cohen_kappa(votes: Any, min_shared: int = 2, *, n_threads: int | None = None
     return pd.DataFrame({"n_shared": shared, "agreement": agreed / shared, "kappa": kappa}, index)
 
 
-def _sparse_pairs(votes: Votes, least: int, work: int) -> Offsets:
+def _sparse_pairs(votes: GroupedVotes, least: int, work: int) -> Offsets:
     """Return the rows that `_agreement.pairs` finds, sorted."""
-    cells, offsets, codes = votes._cells, votes._offsets, votes._codes
+    cells, offsets, codes = votes.cells, votes.offsets, votes.codes
     task_starts = np.append(0, np.bincount(codes, minlength=len(cells)).cumsum())
     tasks = np.empty(len(codes), np.int32)
     _agreement.list_tasks(offsets, codes, task_starts.copy(), tasks)
@@ -74,17 +78,17 @@ def _sparse_pairs(votes: Votes, least: int, work: int) -> Offsets:
     return np.concatenate(add(threads.map(find, jobs, work)))
 
 
-def _dense_pairs(votes: Votes, least: int, work: int) -> Offsets:
+def _dense_pairs(votes: GroupedVotes, least: int, work: int) -> Offsets:
     """Return the same by matrix products, which are faster where most workers answer each task."""
     from threadpoolctl import threadpool_limits
 
-    cells, width = votes._cells, len(votes.workers) * len(votes.classes)
+    cells, width = votes.cells, len(votes.workers) * len(votes.classes)
     column, together = cells.worker * cells.n_classes + cells.label, np.zeros((width, width))
     with threadpool_limits(threads.count(work), "blas"):
         for first in range(0, len(votes.tasks), _TASKS_PER_PRODUCT):
-            offsets = votes._offsets[first : first + _TASKS_PER_PRODUCT + 1]
+            offsets = votes.offsets[first : first + _TASKS_PER_PRODUCT + 1]
             said = np.zeros((len(offsets) - 1, width), np.float32)
-            _agreement.spread(offsets, votes._codes, column, said)
+            _agreement.spread(offsets, votes.codes, column, said)
             together += said.T @ said
     tables = together.reshape(2 * (cells.n_workers, cells.n_classes))
     own, others = np.einsum("akbl->abk", tables), np.einsum("akbl->abl", tables)

@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from operator import itemgetter
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 from dask.sizeof import sizeof
 
-from crowdfast._engine.backend import Sums, add
+from crowdfast._engine.backend import Block, Sums, add
 from crowdfast._engine.dask.graph import each, grouped, keep, total
 from crowdfast._engine.rows import Rows
 from crowdfast._utils.threads import blas_on_one_thread
 
 
-class DaskBackend:
+class DaskBackend(Generic[Block]):
     """One block a partition. Each task uses one thread, since Dask runs one task a core."""
 
     def __init__(self, parts: Sequence[Any]) -> None:
@@ -33,7 +33,7 @@ class DaskBackend:
     def sum(self, function: Callable[..., Sums], *args: Any) -> Sums:
         return total(each(_sum, self._groups, function, args), self._last_sums)
 
-    def map(self, function: Callable[..., Rows], *args: Any) -> DaskBackend:
+    def map(self, function: Callable[..., Block], *args: Any) -> DaskBackend[Block]:
         return DaskBackend(each(function, self._parts, *args))
 
     def fill(self, function: Callable[..., Sums], n_columns: int, *args: Any) -> tuple[Any, Sums]:
@@ -42,19 +42,19 @@ class DaskBackend:
         return kept[: len(both)], total(kept[len(both) :])
 
 
-def _sum(group: list[Rows], function: Callable[..., Any], args: Any) -> Any:
+def _sum(group: list[Any], function: Callable[..., Any], args: Any) -> Any:
     with _one_thread(group[0]):
         return add([function(rows, *args) for rows in group])
 
 
-def _fill(rows: Rows, function: Callable[..., Any], n_columns: int, args: Any) -> tuple[Any, Any]:
+def _fill(rows: Any, function: Callable[..., Any], n_columns: int, args: Any) -> tuple[Any, Any]:
     out = np.empty((len(rows), n_columns))
     with _one_thread(rows):
         return out, function(rows, out, *args)
 
 
-def _one_thread(rows: Rows) -> AbstractContextManager[None]:
-    return nullcontext() if rows.features is None else blas_on_one_thread()
+def _one_thread(block: object) -> AbstractContextManager[None]:
+    return nullcontext() if getattr(block, "features", None) is None else blas_on_one_thread()
 
 
 @sizeof.register(Rows)  # type: ignore[untyped-decorator]

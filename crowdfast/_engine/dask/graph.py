@@ -12,7 +12,7 @@ import dask
 import distributed
 import numpy as np
 
-from crowdfast._engine.backend import add
+from crowdfast._engine.backend import add, like
 from crowdfast._utils.progress import Progress
 from crowdfast._utils.threads import cut
 
@@ -134,7 +134,7 @@ def _add(first: Any, *others: Any) -> Any:
 
 def _copied(sums: Any) -> Any:
     """Return what `add` can change in place. A task may be run again, so must keep its input."""
-    return tuple(map(_copied, sums)) if isinstance(sums, tuple) else copy(sums)
+    return like(sums, map(_copied, sums)) if isinstance(sums, tuple) else copy(sums)
 
 
 def realigned(value: Any) -> Any:
@@ -145,7 +145,7 @@ def realigned(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value if value.flags.aligned else value.copy("K")
     if isinstance(value, list | tuple):
-        return getattr(value, "_make", type(value))(map(realigned, value))
+        return like(value, map(realigned, value))
     if type(value).__module__.startswith("crowdfast.") and hasattr(value, "__dict__"):
         vars(value).update({name: realigned(item) for name, item in vars(value).copy().items()})
     return value

@@ -1,117 +1,64 @@
-"""How a model takes in votes that are on a cluster, and gives back results that stay there."""
+"""Results that stay on a cluster."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property, partial
-from operator import attrgetter
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import dask
 import dask.dataframe as dd
 import pandas as pd
 
-from crowdfast._data.gold import ids_and_answers, match_gold
-from crowdfast._engine.batch import Batch
-from crowdfast._engine.dask import partitions
-from crowdfast._engine.dask.dask_backend import DaskBackend
-from crowdfast._engine.dask.graph import each, paired, total
-from crowdfast._engine.dask.partitioned_votes import PartitionedVotes as PartitionedVotes
-from crowdfast._engine.posterior import TaskResults
-from crowdfast._engine.statistics import Statistics
-from crowdfast._estimators import intake
-from crowdfast._utils.arrays import Floats
-from crowdfast._utils.errors import InputError
+from crowdfast._engine.dask.graph import each, total
+from crowdfast._engine.posterior import DensePosterior, VoteCounts, nullable
 
 
-@intake.find_gold.register
-def _find_gold(
-    votes: PartitionedVotes, true_labels: Any, classes: pd.Index, loosely: bool
-) -> tuple[Any, pd.Index]:
-    """Return the known classes' codes by task. Gold is small, so it comes to the client."""
-    if true_labels is None:
-        return None, classes
-    (true_labels,) = dask.compute(true_labels, traverse=False)
-    ids = pd.Index(ids_and_answers(true_labels, None, classes)[0]).dropna().unique()
-    first, *others = total(each(partitions.among, votes.parts, ids))
-    named = first.append(others).append(votes.tasks).unique()
-    codes, classes = match_gold(true_labels, named, classes, loosely=loosely)
-    return None if codes is None else pd.Series(codes, named), classes
+class PartitionedPosterior:
+    """A lazy `DensePosterior` for each partition of the votes, shown as Dask collections."""
 
+    in_memory = None
 
-@intake.open_batch.register
-def _open_batch(votes: PartitionedVotes, learned: Statistics, gold: Any, *_: Any) -> Batch:
-    blocks = DaskBackend(each(partitions.as_rows, votes.parts, gold))
-    return intake.as_batch(votes, blocks, learned, gold is not None)
-
-
-@intake.task_results.register(PartitionedVotes)
-class PartitionedResults(TaskResults):
-    """Results as Dask collections, with a partition for each of the votes'."""
-
-    in_memory = False
-
-    def __init__(
-        self,
-        votes: PartitionedVotes,
-        classes: pd.Index,
-        gold: pd.Series | None,
-        posterior: list[Any],
-        featured: bool = False,
-    ) -> None:
-        self.classes, self.featured = classes, featured
-        self.votes = votes if gold is None else votes.naming(gold.index)
-        self.gold = None if gold is None else gold.to_numpy()
-        self._parts = paired(partial(_results_of, classes, gold, featured), votes.parts, posterior)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "posterior":
-            raise InputError("this needs the tasks in memory, but they are on a cluster")
-        raise AttributeError(name)
+    def __init__(self, parts: Sequence[Any]) -> None:
+        self._parts = parts
 
     @cached_property
     def labels(self) -> Any:
-        return self._collection(attrgetter("labels"))
+        return self._collection(_labels, self._has_blanks)
 
     @cached_property
-    def probas(self) -> Any:
-        return self._collection(attrgetter("probas"))
+    def frame(self) -> Any:
+        return self._collection(_frame)
 
     def table(self) -> Any:
-        return self._collection(TaskResults.table)
+        return self._collection(_table, self._has_blanks)
 
-    def record(
-        self, learned: Statistics, earlier: Statistics | None, n_threads: int | None
-    ) -> Statistics:
-        """Add up the partitions' records. Their cells are the same, and one brings `earlier`."""
-        blank = earlier and replace(
-            earlier, tally=0 * earlier.tally, totals=0 * earlier.totals, by_worker={}
-        )
-        first = each(TaskResults.record, self._parts[:1], learned, earlier, 1)[0].compute()
-        if len(self._parts) == 1:
-            return first
-        tally, totals, checks = total(each(_sums_of_record, self._parts[1:], learned, blank))
-        by_worker = {"checks": first.by_worker["checks"] + checks}
-        return replace(
-            first, tally=first.tally + tally, totals=first.totals + totals, by_worker=by_worker
-        )
+    def count(self, least: int) -> VoteCounts:
+        return total(each(DensePosterior.count, self._parts, least))
 
-    def _collection(self, view: Callable[[TaskResults], Any]) -> Any:
-        parts = each(view, self._parts)
+    @cached_property
+    def _has_blanks(self) -> bool:
+        """Whether any task has no label. All partitions then need a type that allows for it."""
+        return bool(total(each(_n_blank, self._parts)))
+
+    def _collection(self, view: Callable[..., Any], *args: Any) -> Any:
+        parts = each(view, self._parts, *args)
         with dask.config.set({"dataframe.convert-string": False}):  # labels may be of any type
             return dd.from_delayed(parts, parts[0].iloc[:0].copy().compute(), verify_meta=False)
 
 
-def _results_of(
-    classes: pd.Index, gold: Any, featured: bool, partition: partitions.Partition, posterior: Floats
-) -> TaskResults:
-    known = partitions.gold_of(partition, gold)
-    return TaskResults(partition.votes, classes, known, posterior, featured)
+def _n_blank(part: DensePosterior) -> int:
+    return 0 if part.blank is None else int(part.blank.sum())
 
 
-def _sums_of_record(
-    results: TaskResults, learned: Statistics, earlier: Statistics | None
-) -> tuple[Floats, Floats, Floats]:
-    record = results.record(learned, earlier, 1)
-    return record.tally, record.totals, record.by_worker["checks"]
+def _labels(part: DensePosterior, gaps: bool) -> pd.Series:
+    widen = gaps and part.classes.dtype.kind in "biu"
+    return part.labels.astype(nullable(part.classes).dtype) if widen else part.labels
+
+
+def _frame(part: DensePosterior) -> pd.DataFrame:
+    return part.frame
+
+
+def _table(part: DensePosterior, gaps: bool) -> pd.DataFrame:
+    return part.table().assign(label=_labels(part, gaps).array)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import accumulate
-from typing import Any, Self
+from typing import Any
 
 import dask
 import dask.dataframe as dd
@@ -15,13 +15,21 @@ import pandas as pd
 
 from crowdfast._data.cells import Cells
 from crowdfast._data.classes import check_classes
+from crowdfast._data.domain import Domain
+from crowdfast._data.gold import ids_and_answers, match_gold
+from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import locate, unite
 from crowdfast._data.vote_table import ROLES, check_columns
+from crowdfast._engine.backend import Backend, Sums
 from crowdfast._engine.dask import partitions
+from crowdfast._engine.dask.dask_backend import DaskBackend
 from crowdfast._engine.dask.graph import current_client, each, keep, paired, row_blocks, total, wait
+from crowdfast._engine.dask.partitioned_posterior import PartitionedPosterior
+from crowdfast._engine.posterior import Posterior
+from crowdfast._engine.rows import Rows
+from crowdfast._engine.store import Outline
 from crowdfast._utils.errors import InputError, counted, warn
 from crowdfast._utils.threads import cpu_allowance
-from crowdfast._votes import Votes, check_repeats
 
 #: Encoding takes about 60 bytes a vote, and every block adds a task to every pass.
 VOTES_PER_BLOCK = 5_000_000
@@ -29,18 +37,24 @@ VOTES_PER_BLOCK = 5_000_000
 _ROWS_PER_TRANSFER = 1_000_000
 
 
-class PartitionedVotes(Votes):
-    """Votes on a cluster. `Votes` makes one of these from a Dask DataFrame.
+@dataclass(frozen=True, eq=False)
+class PartitionedVotes:
+    """A `VoteStore` on a cluster. Task ids never gather on the client, but gold's do."""
 
-    `tasks` holds only an example, since task ids never gather on the client.
-    """
-
-    def __init__(self, votes: Any, *, n_threads: int | None = None, **options: Any) -> None:
-        frames, _ = _shuffled(votes, options)
-        self._gather(each(partitions.encode_long, frames, options))
+    outline: Outline
+    #: Each is a lazy `Partition`, on the outline's workers, classes and cells.
+    parts: Sequence[Any]
+    #: One task's id, for messages.
+    example: pd.Index
 
     @classmethod
-    def with_features(cls, X: Any, y: Any, **options: Any) -> Self:
+    def of(cls, votes: Any, loose: bool = False, **options: Any) -> PartitionedVotes:
+        """Encode long votes. The options are those of `GroupedVotes.of`."""
+        frames, _ = _shuffled(votes, options)
+        return cls._gathered(each(partitions.encode_long, frames, options), loose)
+
+    @classmethod
+    def with_features(cls, X: Any, y: Any, **options: Any) -> PartitionedVotes:
         """Pair partitioned features with long votes by X's index, or with a matrix row by row."""
         if not dask.is_dask_collection(y):
             raise InputError("with X on Dask, y must be on Dask too")
@@ -61,62 +75,66 @@ class PartitionedVotes(Votes):
             if len(ys) != len(Xs):
                 raise InputError(f"X has {counted(len(Xs), 'partition')}, but y has {len(ys):,}")
             parts = paired(partial(partitions.encode_aligned, options=options), ys, Xs, firsts)
-        votes = object.__new__(cls)
-        votes._gather(parts)
-        if votes.classes.dtype.kind == "f" and options.get("classes") is None:
+        votes = cls._gathered(parts, loose=False)
+        if votes.outline.domain.labels.dtype.kind == "f" and options.get("classes") is None:
             raise InputError("soft labels do not run on Dask; if these are classes, pass classes=")
         return votes
 
-    def _gather(self, lazy: list[Any]) -> None:
+    @classmethod
+    def _gathered(cls, lazy: list[Any], loose: bool) -> PartitionedVotes:
         """Agree on workers, classes and cells, and have each partition adopt them."""
         local = keep(lazy)
         wait(local, "reading, shuffling and encoding")
-        outlines: list[partitions.Outline] = total(each(partitions.outline, local))
+        reports: list[partitions.Report] = total(each(partitions.report, local))
+        outlines = [report.outline for report in reports]
         voted = [part for part in outlines if part.n_votes]
         if not voted:
             raise InputError("there are no votes: the column 'label' has no labels for these tasks")
-        self.workers = reduce(unite, (part.workers for part in voted)).rename("worker")
-        self.classes = reduce(unite, (part.classes for part in voted)).rename("label")
-        self._n_votes = sum(part.n_votes for part in outlines)
-        self._n_tasks = sum(part.n_tasks for part in outlines)
-        check_classes(self.classes, lambda: self._n_votes, "the column 'label'")
-        self.tasks, self.overlap = voted[0].example, any(part.overlap for part in voted)
-        self.gold, self.notes, self.loose_labels = None, [], False
-        if unmatched := sum(part.n_unmatched for part in outlines):
+        workers = reduce(unite, (part.workers for part in voted)).rename("worker")
+        domain = Domain(reduce(unite, (part.domain.labels for part in voted)), loose=loose)
+        n_votes = sum(part.n_votes for part in outlines)
+        check_classes(domain.labels, lambda: n_votes, "the column 'label'")
+        if unmatched := sum(report.n_unmatched for report in reports):
             warn(f"left out {counted(unmatched, 'vote')} on tasks with no features")
 
-        def cells_of(outline: partitions.Outline) -> Cells:
-            places = locate(outline.workers, self.workers), locate(outline.classes, self.classes)
-            return outline.cells.renamed(len(self.workers), len(self.classes), *places)[0]
+        def cells_of(part: Outline) -> Cells:
+            places = locate(part.workers, workers), locate(part.domain.labels, domain.labels)
+            return part.cells.renamed(len(workers), len(domain), *places)[0]
 
-        self._cells = reduce(lambda a, b: a.union(b)[0], map(cells_of, voted))
+        cells = reduce(lambda a, b: a.union(b)[0], map(cells_of, voted))
+        n_tasks, overlap = sum(p.n_tasks for p in outlines), any(p.overlap for p in voted)
+        outline = Outline(workers, domain, cells, n_votes, n_tasks, overlap)
         used = [held for held, part in zip(local, outlines, strict=True) if part.n_tasks]
-        self.parts = keep(
-            each(partitions.renumbered, used, self.workers, self.classes, self._cells)
-        )
+        example = next(report.example for report in reports if report.outline.n_votes)
+        return cls(outline, keep(each(partitions.renumbered, used, outline)), example)
 
-    def __len__(self) -> int:
-        return self._n_votes
+    def in_memory(self) -> GroupedVotes:
+        raise InputError("this needs the votes in memory, but they are on a cluster")
 
-    def __getattr__(self, name: str) -> Any:
-        if name in ("_offsets", "_codes"):
-            raise InputError("this needs the votes in memory, but they are on a cluster")
-        raise AttributeError(name)
+    def sum(self, function: Callable[..., Sums], *args: Any) -> Sums:
+        return total(each(partitions.of_votes, self.parts, function, args))
 
-    @property
-    def n_tasks(self) -> int:
-        return self._n_tasks
+    def match_gold(self, true_labels: Any, domain: Domain) -> tuple[pd.Series | None, Domain]:
+        """Return the known classes' codes, indexed by task."""
+        if true_labels is None:
+            return None, domain
+        (true_labels,) = dask.compute(true_labels, traverse=False)
+        ids = pd.Index(ids_and_answers(true_labels, None, domain.labels)[0]).dropna().unique()
+        first, *others = self.sum(partitions.among, ids)
+        named = first.append(others).append(self.example).unique()
+        codes, domain = match_gold(true_labels, named, domain)
+        return None if codes is None else pd.Series(codes, named), domain
 
-    def naming(self, tasks: pd.Index) -> Self:
-        """Return the same votes, with these few as their `tasks`."""
-        named = copy.copy(self)
-        named.tasks = tasks
-        return named
+    def backend(self, gold: pd.Series | None, n_classes: int) -> Backend[Rows]:
+        return DaskBackend(each(partitions.as_rows, self.parts, gold))
+
+    def posterior(self, values: Any, domain: Domain, gold: Any, labels_unvoted: bool) -> Posterior:
+        labelled = partial(partitions.posterior_of, domain, gold, labels_unvoted)
+        return PartitionedPosterior(paired(labelled, self.parts, values))
 
 
 def _shuffled(votes: Any, options: dict[str, Any], X: Any = None) -> tuple[list[Any], list[Any]]:
     """Return partitions of the votes, and of X, that each have all the rows of their tasks."""
-    check_repeats(options.get("repeats", "merge"))
     if options.get("repeats") == "last":
         raise InputError('repeats="last" depends on the order of rows, which a shuffle loses')
     if not isinstance(votes, dd.DataFrame):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,37 +11,33 @@ import pandas as pd
 import pyarrow as pa
 from dask.sizeof import sizeof
 
-from crowdfast._data.cells import Cells
+from crowdfast._data.domain import Domain
 from crowdfast._data.features import Features
-from crowdfast._data.grouping import take_tasks
+from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import example, locate
 from crowdfast._data.vote_table import encode_matrix, encode_table, encode_wide
+from crowdfast._engine.posterior import DensePosterior
 from crowdfast._engine.rows import Rows
-from crowdfast._utils.arrays import Codes
+from crowdfast._engine.store import Outline
+from crowdfast._utils.arrays import Codes, Floats
 from crowdfast._utils.errors import InputError
-from crowdfast._votes import Votes
 
 
 @dataclass(frozen=True)
 class Partition:
     """All the votes on some tasks, and perhaps their features."""
 
-    votes: Votes
+    votes: GroupedVotes
     features: Features | None = None
     #: Votes that were left out, as their tasks have no features.
     n_unmatched: int = 0
 
 
-class Outline(NamedTuple):
+class Report(NamedTuple):
     """What the client learns of a partition."""
 
-    workers: pd.Index
-    classes: pd.Index
-    cells: Cells
-    n_votes: int
-    n_tasks: int
+    outline: Outline
     n_unmatched: int
-    overlap: bool
     example: pd.Index
 
 
@@ -51,7 +47,7 @@ def encode_long(frame: pd.DataFrame, options: dict[str, Any]) -> Partition:
     encoded = encode_table(frame)
     encoded.task = encoded.task.sorted()
     encoded.place, encoded.partial = lambda _: "a row of the votes", True
-    return Partition(Votes(encoded, n_threads=1, **options))
+    return Partition(GroupedVotes.of(encoded, **options))
 
 
 def encode_joined(frame: pd.DataFrame, X: pd.DataFrame, options: dict[str, Any]) -> Partition:
@@ -59,10 +55,8 @@ def encode_joined(frame: pd.DataFrame, X: pd.DataFrame, options: dict[str, Any])
     if not X.index.is_unique:
         raise InputError(f"the task {example(X.index[X.index.duplicated()])} has several rows of X")
     X, votes = X.sort_index(), encode_long(frame, options).votes
-    n_votes, order = len(votes), locate(X.index, votes.tasks)
-    votes._offsets, votes._codes = take_tasks(votes._offsets, votes._codes, order)
-    votes.tasks = X.index.rename("task")
-    return Partition(votes, _features(X), n_votes - len(votes))
+    joined = votes.take(locate(X.index, votes.tasks), X.index.rename("task"))
+    return Partition(joined, _features(X), len(votes) - len(joined))
 
 
 def encode_aligned(y: Any, X: Any, first_row: int | None, options: dict[str, Any]) -> Partition:
@@ -74,46 +68,37 @@ def encode_aligned(y: Any, X: Any, first_row: int | None, options: dict[str, Any
     else:
         encoded = encode_matrix(np.asarray(y)[:, None] if y.ndim == 1 else y)
     encoded.partial = True
-    votes = Votes(encoded, n_threads=1, **options)
+    votes = GroupedVotes.of(encoded, **options)
     ids = X.index if first_row is None else pd.RangeIndex(first_row, first_row + len(y))
-    votes.tasks = ids.rename("task")
-    return Partition(votes, _features(X))
+    return Partition(replace(votes, tasks=ids.rename("task")), _features(X))
 
 
-def outline(partition: Partition) -> list[Outline]:
+def report(partition: Partition) -> list[Report]:
     votes = partition.votes
-    sizes = len(votes), len(votes.tasks), partition.n_unmatched
-    return [
-        Outline(
-            votes.workers,
-            votes.classes,
-            votes._cells,
-            *sizes,
-            votes.overlap,
-            votes.tasks[:1].copy(deep=True),
-        )
-    ]
+    return [Report(Outline.of(votes), partition.n_unmatched, votes.tasks[:1].copy(deep=True))]
 
 
-def renumbered(
-    partition: Partition, workers: pd.Index, classes: pd.Index, cells: Cells
-) -> Partition:
+def renumbered(partition: Partition, whole: Outline) -> Partition:
     """Return the partition in terms of all partitions' workers, classes and cells."""
-    old, votes = partition.votes, copy.copy(partition.votes)
-    own, places = old._cells.renamed(
-        len(workers), len(classes), locate(old.workers, workers), locate(old.classes, classes)
+    old, sizes = partition.votes, (len(whole.workers), len(whole.domain))
+    own, places = old.cells.renamed(
+        *sizes, locate(old.workers, whole.workers), locate(old.classes, whole.domain.labels)
     )
-    mapping = own.union(cells)[1][places]
-    if not np.array_equal(mapping, np.arange(len(mapping))):
-        votes._codes = mapping.take(old._codes)
-    votes.workers, votes.classes, votes._cells = workers, classes, cells
+    mapping = own.union(whole.cells)[1][places]
+    same = np.array_equal(mapping, np.arange(len(mapping)))
+    codes = old.codes if same else mapping.take(old.codes)
+    votes = replace(old, workers=whole.workers, domain=whole.domain, cells=whole.cells, codes=codes)
     return replace(partition, votes=votes)
 
 
-def among(partition: Partition, ids: pd.Index) -> list[pd.Index]:
-    """Return the partition's tasks that `ids` name."""
-    found = locate(ids, partition.votes.tasks)
-    return [partition.votes.tasks[np.unique(found[found >= 0])]]
+def of_votes(partition: Partition, function: Callable[..., Any], args: Any) -> Any:
+    return function(partition.votes, *args)
+
+
+def among(votes: GroupedVotes, ids: pd.Index) -> list[pd.Index]:
+    """Return the tasks that `ids` name."""
+    found = locate(ids, votes.tasks)
+    return [votes.tasks[np.unique(found[found >= 0])]]
 
 
 def gold_of(partition: Partition, gold: pd.Series | None) -> Codes | None:
@@ -124,8 +109,13 @@ def gold_of(partition: Partition, gold: pd.Series | None) -> Codes | None:
 
 
 def as_rows(partition: Partition, gold: pd.Series | None) -> Rows:
-    votes, known = partition.votes, gold_of(partition, gold)
-    return Rows(votes._offsets, votes._codes, len(votes._cells), known, None, partition.features)
+    return Rows.of(partition.votes, gold_of(partition, gold), partition.features)
+
+
+def posterior_of(
+    domain: Domain, gold: Any, labels_unvoted: bool, partition: Partition, values: Floats
+) -> DensePosterior:
+    return DensePosterior(partition.votes, domain, gold_of(partition, gold), values, labels_unvoted)
 
 
 def _features(X: Any) -> Features:

@@ -10,7 +10,7 @@ from crowdfast._data.grouping import Repeats
 from crowdfast._data.numbering import number_integers
 from crowdfast._kernels import _group, _group_ratings, _rows
 from crowdfast._utils import threads
-from crowdfast._utils.arrays import Codes, Flags, Floats, Offsets
+from crowdfast._utils.arrays import Codes, Flags, Floats, Integers, Offsets
 from crowdfast._utils.errors import InputError
 
 _BUCKET_BITS = 7  # three arrays are written a bucket, and the end of each must stay in cache
@@ -109,6 +109,11 @@ def settle_ticks(offsets: Offsets, codes: Codes, cells: Cells, repeats: Repeats)
     return GroupedAnswers(offsets, codes[: offsets[-1]], None, len(dropped), kept, overlap)
 
 
+def take_values(offsets: Offsets, values: Floats | None, order: Codes) -> Floats | None:
+    """Return the ratings of the tasks in `order`, where -1 is a task with none."""
+    return None if values is None else values[_spans(offsets, order[order >= 0])[1]]
+
+
 def _find_repeats(
     offsets: Offsets,
     workers: Codes,
@@ -142,7 +147,7 @@ def _find_repeats(
     return answers[cell < 0], kept, overlap
 
 
-def _spans(offsets: Offsets, chosen: Offsets) -> tuple[Offsets, Offsets]:
+def _spans(offsets: Offsets, chosen: Integers) -> tuple[Offsets, Offsets]:
     """Return the offsets that the chosen groups would have alone, and where their items are."""
     sizes = offsets[chosen + 1] - offsets[chosen]
     own = np.append(0, np.cumsum(sizes))

@@ -1,49 +1,64 @@
 """`crowdfast agreement`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from crowdfast._cli.output import Output, check_output, write
 from crowdfast._cli.reading import Reading, reads_votes, split
+from crowdfast._utils.errors import InputError
 
 
 @reads_votes
 def agreement(
     reading: Reading,
     output: Output = None,
+    kind: Annotated[
+        str,
+        typer.Option("--kind", metavar="KIND", help="nominal, ordinal, numeric or multilabel."),
+    ] = "auto",
     order: Annotated[
         list[str] | None,
         typer.Option(metavar="LABEL,...", help="Text labels that form a scale, lowest first."),
     ] = None,
+    by_class: Annotated[
+        bool, typer.Option("--by-class", help="Measure each class against all the others.")
+    ] = False,
+    level: Annotated[float, typer.Option(metavar="P", help="The intervals' confidence.")] = 0.95,
+    resamples: Annotated[
+        int | None,
+        typer.Option(min=100, metavar="N", help="Take the intervals from a bootstrap over tasks."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The bootstrap's seed.")] = 0,
     pairs: Annotated[
         bool, typer.Option("--pairs", help="Write Cohen's kappa for each pair of workers instead.")
     ] = False,
     min_shared: Annotated[
         int, typer.Option(min=1, metavar="N", help="The fewest tasks that such a pair shares.")
     ] = 2,
+    weights: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Weigh a pair's kappa: linear or quadratic.")
+    ] = None,
 ) -> None:
-    """Measure how far the workers agree."""
-    import pandas as pd
-
-    from crowdfast._diagnostics.agreement import coefficients as measure
+    """Measure how far the workers agree, with intervals."""
+    from crowdfast._diagnostics.agreement import agreement_table
     from crowdfast._diagnostics.agreement.cohen import cohen_kappa
     from crowdfast._evaluation.judges import effective_judges
 
+    if pairs and (by_class or resamples):
+        raise InputError("--pairs writes a table of its own, without --by-class or --resamples")
+    if weights and not pairs:
+        raise InputError("--weights is for --pairs; without it, a scale gets every weighted kappa")
     check_output(output, reading.inputs)
     (votes, gold), threads = reading.read(), reading.threads
+    options: dict[str, Any] = {"order": split(order), "n_threads": threads}
     if pairs:
-        write(cohen_kappa(votes, min_shared, n_threads=threads), output, threads)
+        options["weights"] = weights
+        write(cohen_kappa(votes, min_shared, **options), output, threads)
         return
-    levels: list[measure.Level] = ["nominal"]
-    if order or (len(votes.classes) > 2 and pd.api.types.is_numeric_dtype(votes.classes)):
-        levels += ["ordinal", "interval"]
-    values = {
-        f"alpha_{level}": measure.krippendorff_alpha(
-            votes, level, order=split(order), n_threads=threads
-        )
-        for level in levels
-    }
-    values["fleiss_kappa"] = measure.fleiss_kappa(votes, n_threads=threads)
-    values["effective_judges"] = effective_judges(votes, gold, n_threads=threads)
-    write(pd.Series(values).rename_axis("measure").to_frame("value"), output)
+    options |= {"kind": kind, "by_class": by_class, "level": level, "seed": seed}
+    table = agreement_table.agreement(votes, n_resamples=resamples, **options)
+    if "fleiss_kappa" in table.index and not by_class:
+        table = table.astype({"n_tasks": "Int64"}).reindex([*table.index, "effective_judges"])
+        table.loc["effective_judges", "value"] = effective_judges(votes, gold, n_threads=threads)
+    write(table, output, threads)

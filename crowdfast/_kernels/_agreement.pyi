@@ -3,14 +3,6 @@ from numpy.typing import NDArray
 
 from crowdfast._utils.arrays import Codes, Floats, Offsets
 
-def coincidences(
-    offsets: Offsets,
-    cells: Codes,
-    cell_label: Codes,
-    by_task: bool,
-    scratch: Offsets,
-    table: Floats,
-) -> None: ...
 def spread(
     offsets: Offsets, cells: Codes, cell_column: Codes, matrix: NDArray[np.float32]
 ) -> None: ...
@@ -23,12 +15,14 @@ def pairs(
     starts: Offsets,
     task_starts: Offsets,
     tasks: Codes,
+    distances: Floats,
     worker: int,
     last: int,
     least: int,
     slots: Codes,
-    tallies: Codes,
-    found: Offsets,
+    seen: Codes,
+    times: Codes,
+    found: Floats,
 ) -> tuple[int, int]: ...
 def shared_errors(
     offsets: Offsets,

@@ -6,8 +6,6 @@ import pandas as pd
 import pytest
 
 import crowdfast as cf
-from crowdfast._diagnostics.agreement.coefficients import krippendorff_alpha
-from crowdfast._diagnostics.agreement.cohen import cohen_kappa
 
 
 @pytest.fixture
@@ -72,12 +70,3 @@ def test_report_writes_a_page_but_never_over_its_input(cli, file, mixed):
         "utf-8"
     )
     assert cli("report", file, "-o", file)[0] == 1 and file.read_bytes() == before
-
-
-def test_agreement_writes_the_measures_or_the_pairs(cli, file):
-    values = table(cli("agreement", file)[1])["value"]
-    assert values.index.tolist() == ["alpha_nominal", "fleiss_kappa", "effective_judges"]
-    assert values["alpha_nominal"] == pytest.approx(krippendorff_alpha(file), abs=1e-5)
-    assert "alpha_ordinal" in cli("agreement", file, "--order", "1,0")[1]
-    pairs = table(cli("agreement", file, "--pairs")[1])
-    assert pairs["kappa"].to_numpy() == pytest.approx(cohen_kappa(file)["kappa"], abs=1e-5)

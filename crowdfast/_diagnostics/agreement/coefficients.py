@@ -1,91 +1,108 @@
-"""How far workers agree. Tasks may have any number of votes; those with one say nothing here."""
+"""One coefficient of agreement at a time. Tasks with a single vote say nothing here."""
 
 from __future__ import annotations
 
-import math
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
-import numpy as np
-import pandas as pd
-
-from crowdfast._data.grouped import GroupedVotes
-from crowdfast._data.matching import as_index, example, locate
-from crowdfast._engine.backend import add
-from crowdfast._kernels import _agreement
+from crowdfast._diagnostics.agreement import catalogue
+from crowdfast._diagnostics.agreement.catalogue import Level, Weights
+from crowdfast._diagnostics.agreement.distances import Distance, Nominal
+from crowdfast._diagnostics.agreement.measures import Pooled
+from crowdfast._diagnostics.agreement.responses import Responses, read
 from crowdfast._utils import threads
-from crowdfast._utils.arrays import Floats
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import check_choice
-from crowdfast._votes import as_votes
-
-Level = Literal["nominal", "ordinal", "interval"]
 
 
 def krippendorff_alpha(
     votes: Any, level: Level = "nominal", *, order: Any = None, n_threads: int | None = None
 ) -> float:
-    """Return Krippendorff's alpha: 1 for full agreement, 0 for chance, NaN if undefined.
+    """Return Krippendorff's alpha: 1 for full agreement, and 0 for chance.
 
-    At the ordinal and interval `level`, near misses count for more. Labels that are not numbers
-    then need an `order`, lowest first, and are taken as evenly spaced.
+    Parameters
+    ----------
+    votes : Votes, table, matrix or path
+        Anything that `Votes` takes. Tasks may have any number of votes.
+    level : {"nominal", "ordinal", "interval", "ratio", "jaccard", "masi"}
+        How far apart two answers are. The last two are for multi-label answers.
+    order : list, optional
+        The labels, lowest first, where they are not numbers. They are taken as evenly spaced.
+    n_threads : int, optional
+        At most this many threads; by default, the process's CPU allowance.
+
+    Returns
+    -------
+    float
+        NaN where no task has two votes, or all those votes are the same.
+
+    See Also
+    --------
+    agreement : Every coefficient, with intervals.
+
+    References
+    ----------
+    Krippendorff, K. (2011). Computing Krippendorff's alpha-reliability.
+
+    Examples
+    --------
+    >>> import crowdfast as cf
+    >>> votes = [[1, 1, None], [2, 3, 3], [4, 4, 5], [1, 2, 1]]
+    >>> round(cf.krippendorff_alpha(votes), 3), round(cf.krippendorff_alpha(votes, "interval"), 3)
+    (0.348, 0.868)
     """
     check_choice("level", level, get_args(Level))
-    votes = as_votes(votes, n_threads).store.in_memory()
-    values = None if level == "nominal" else _values(votes.classes, order, level)
-    table = _coincidences(votes, False, n_threads)
-    totals = table.sum(axis=0)
-    if values is None:
-        distance = 1 - np.eye(len(totals))
-    else:
-        if level == "ordinal":  # a label's middle rank among all the votes
-            rising = np.argsort(values)
-            values[rising] = totals[rising].cumsum() - totals[rising] / 2
-        distance = np.subtract.outer(values, values) ** 2
-    by_chance = totals @ distance @ totals
-    return (
-        1 - float(np.vdot(table, distance) * (totals.sum() - 1) / by_chance)
-        if by_chance
-        else math.nan
-    )
-
-
-def fleiss_kappa(votes: Any, *, n_threads: int | None = None) -> float:
-    """Return Fleiss' kappa, or NaN if undefined. Each task counts once, however many its votes."""
-    table = _coincidences(as_votes(votes, n_threads).store.in_memory(), True, n_threads)
-    totals = table.sum(axis=0)
-    if np.count_nonzero(totals) < 2:
-        return math.nan
-    by_chance = totals @ totals / totals.sum()
-    return float((table.trace() - by_chance) / (totals.sum() - by_chance))
-
-
-def _values(classes: pd.Index, order: Any, level: Level) -> Floats:
-    """Return each class's place on the scale."""
-    if order is not None:
-        places = locate(classes, as_index(order), loosely=True)
-        if places.min() < 0:
-            raise InputError(f"order= lacks the label {example(classes, int(places.argmin()))}")
-        return places.astype(np.float64)
-    values = pd.to_numeric(classes.to_series(), errors="coerce").to_numpy(
-        np.float64, copy=True, na_value=np.nan
-    )
-    if not np.isfinite(values).all():
-        raise InputError(
-            f"the {level} level needs labels that are numbers, not "
-            f"{example(classes, int(np.isfinite(values).argmin()))}; or list them in order="
-        )
-    return values / (np.abs(values).max() or 1)
-
-
-def _coincidences(votes: GroupedVotes, by_task: bool, n_threads: int | None) -> Floats:
-    """Return labels × labels: the weighted pairs of votes on one task."""
-    n_classes, n_tasks = len(votes.classes), len(votes.tasks)
-
-    def count(at: slice) -> Floats:
-        table, scratch = np.zeros((n_classes, n_classes)), np.zeros((2, n_classes + 1), np.int64)
-        offsets = votes.offsets[at.start : at.stop + 1]
-        _agreement.coincidences(offsets, votes.codes, votes.cells.label, by_task, scratch, table)
-        return table
-
     with threads.limit(n_threads):
-        return add(threads.over(count, n_tasks, 10 + 3 * len(votes) // n_tasks))
+        responses = Responses.of(read(votes))
+        if level in catalogue.SET_METRICS:
+            if responses.members is None:
+                raise InputError(f"the {level} level is for multi-label answers, such as lists")
+        elif level != "nominal":
+            responses = responses.on_scale(order, f"the {level} level")
+        return catalogue.alpha(level, responses, responses.tallies()).value()
+
+
+def fleiss_kappa(
+    votes: Any, *, weights: Weights | None = None, order: Any = None, n_threads: int | None = None
+) -> float:
+    """Return Fleiss' kappa. Each task counts once, however many its votes.
+
+    Parameters
+    ----------
+    votes : Votes, table, matrix or path
+        Anything that `Votes` takes. For a table of counts, tasks × classes, pass
+        ``read_votes(table, layout="counts")``.
+    weights : {"linear", "quadratic"}, optional
+        Count a disagreement by the labels' difference, or by its square.
+    order : list, optional
+        For `weights`, the labels, lowest first, where they are not numbers.
+    n_threads : int, optional
+        At most this many threads; by default, the process's CPU allowance.
+
+    Returns
+    -------
+    float
+        NaN where no task has two votes, or all those votes are the same.
+
+    See Also
+    --------
+    agreement : Every coefficient, with intervals.
+
+    References
+    ----------
+    Fleiss, J. L. (1971). Measuring nominal scale agreement among many raters. Psychological
+    Bulletin 76, 378-382.
+
+    Examples
+    --------
+    >>> import crowdfast as cf
+    >>> round(cf.fleiss_kappa([["a", "a", "a"], ["a", "b", "b"], ["b", "b", "b"]]), 3)
+    0.55
+    """
+    with threads.limit(n_threads):
+        responses = Responses.of(read(votes))
+        distance: Distance = Nominal()
+        if weights is not None:
+            check_choice("weights", weights, get_args(Weights))
+            responses = responses.on_scale(order, "weighted kappa")
+            distance = catalogue.weighted(weights, responses.values)
+        return Pooled(responses.tallies(), distance, by_task=True).value()

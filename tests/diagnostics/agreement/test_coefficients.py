@@ -21,7 +21,7 @@ from crowdfast._diagnostics.agreement.coefficients import (
 )
 from crowdfast._diagnostics.agreement.cohen import cohen_kappa
 
-LEVELS = ["nominal", "ordinal", "interval"]
+LEVELS = ["nominal", "ordinal", "interval", "ratio"]
 sparse_panels = arrays(
     float,
     st.tuples(st.integers(2, 12), st.integers(2, 5)),
@@ -35,7 +35,7 @@ def test_alpha_matches_the_krippendorff_package(matrix, level):
     paired = matrix[np.isfinite(matrix).sum(axis=1) > 1]
     assume(len(np.unique(paired[np.isfinite(paired)])) > 1)
     expected = krippendorff.alpha(matrix.T, level_of_measurement=level)
-    assert krippendorff_alpha(matrix, level) == pytest.approx(expected, abs=1e-12)
+    assert krippendorff_alpha(cf.Votes(matrix), level) == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("n_threads", [1, 3])
@@ -67,15 +67,17 @@ def test_fleiss_kappa_weighs_tasks_equally(panel):
 
 
 @pytest.mark.filterwarnings("ignore:::sklearn")
-@given(sparse_panels, st.integers(1, 4))
-def test_pairs_are_those_that_share_enough_tasks(matrix, least):
+@given(sparse_panels, st.integers(1, 4), st.sampled_from([None, "linear", "quadratic"]))
+def test_pairs_are_those_that_share_enough_tasks(matrix, least, weights):
     assume(np.isfinite(matrix).any())
-    expected = {}
+    expected, matrix = {}, np.floor(matrix)
     for a, b in itertools.combinations(range(matrix.shape[1]), 2):
         both = matrix[np.isfinite(matrix[:, [a, b]]).all(axis=1)][:, [a, b]].astype(int)
         if len(both) >= least:
-            expected[a, b] = cohen_kappa_score(*both.T) if len(np.unique(both)) > 1 else math.nan
-    assert cohen_kappa(matrix, least)["kappa"].to_dict() == pytest.approx(expected, nan_ok=True)
+            kappa = cohen_kappa_score(*both.T, labels=range(8), weights=weights)
+            expected[a, b] = kappa if len(np.unique(both)) > 1 else math.nan
+    found = cohen_kappa(cf.Votes(matrix), least, weights=weights)
+    assert found["kappa"].to_dict() == pytest.approx(expected, nan_ok=True)
 
 
 def test_many_pairs_come_in_several_parts_up_to_a_limit(monkeypatch):
@@ -88,14 +90,15 @@ def test_many_pairs_come_in_several_parts_up_to_a_limit(monkeypatch):
         cohen_kappa(votes)
 
 
-def test_a_dense_panel_gives_the_same_by_either_method(monkeypatch):
+@pytest.mark.parametrize("weights", [None, "linear"])
+def test_a_dense_panel_gives_the_same_by_either_method(monkeypatch, weights):
     votes = cf.simulate(9000, 40, 3, 36).votes
     votes = cf.Votes(pd.concat([votes, votes[:500]]), repeats="keep")
     with monkeypatch.context() as patch:
         patch.delattr("crowdfast._diagnostics.agreement.cohen._sparse_pairs")
-        dense = cohen_kappa(votes, 7300)
+        dense = cohen_kappa(votes, 7300, weights=weights)
     monkeypatch.setattr("crowdfast._diagnostics.agreement.cohen._WIDEST", 0)
-    assert 0 < len(dense) < 780 and cohen_kappa(votes, 7300).equals(dense)
+    assert 0 < len(dense) < 780 and cohen_kappa(votes, 7300, weights=weights).equals(dense)
 
 
 def test_text_labels_need_an_order():
@@ -109,12 +112,51 @@ def test_text_labels_need_an_order():
     with pytest.raises(cf.InputError, match="lacks the label 'high'"):
         krippendorff_alpha(words, "ordinal", order=scale[:2])
     with pytest.raises(cf.InputError, match="level must be"):
-        krippendorff_alpha(words, "ratio")
+        krippendorff_alpha(words, "circular")
 
 
 @pytest.mark.parametrize("words", ["aa aa", "a. .b"])
 def test_agreement_is_undefined_without_variety_or_overlap(panel, words):
     assert math.isnan(krippendorff_alpha(panel(words))) and math.isnan(fleiss_kappa(panel(words)))
+
+
+def test_a_task_that_everyone_answered_is_no_burden_or_is_refused():
+    crowd = cf.simulate(50, 4, 2, 3).votes
+    visitors = pd.DataFrame({"task": 0, "worker": np.arange(4, 100_000), "label": 1})
+    votes = cf.Votes(pd.concat([crowd, visitors]))
+    assert cohen_kappa(votes).to_dict() == cohen_kappa(crowd).to_dict()
+    with pytest.raises(cf.InputError, match="one task has 99,999 votes"):
+        cohen_kappa(votes, 1)
+
+
+def test_the_grid_gives_the_ratio_level(monkeypatch):
+    rng = np.random.default_rng(0)
+    matrix = np.exp(rng.normal(0, 3, (300, 1)) + rng.normal(size=(300, 3)))
+    matrix[rng.random(matrix.shape) < 0.05] = 0
+    votes = cf.Votes(matrix, classes=np.unique(matrix))
+    exact = krippendorff_alpha(votes, "ratio")
+    monkeypatch.setattr("crowdfast._diagnostics.agreement.distances._EXACT_RATIOS", 0)
+    assert 0 < abs(krippendorff_alpha(votes, "ratio") - exact) < 1e-7
+    with pytest.raises(cf.InputError, match="numbers from 0 up, not -1"):
+        krippendorff_alpha([[-1.5, 1], [2, 2]], "ratio")
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(1.7e9, 1), (0, 1e300), (0, 1e-300)])
+def test_the_unit_and_origin_of_a_scale_change_nothing(shift, scale):
+    matrix = cf.Votes(cf.simulate(50, 4, 5).votes).to_matrix()
+    moved = cf.agreement(shift + scale * matrix, "ordinal")
+    pd.testing.assert_frame_equal(moved, cf.agreement(matrix), rtol=1e-5)
+
+
+@pytest.mark.parametrize("measure", [fleiss_kappa, krippendorff_alpha, cohen_kappa, cf.agreement])
+@pytest.mark.parametrize("totals", [5, np.arange(40) % 3 + 4])
+def test_a_table_of_counts_is_not_taken_for_votes(measure, totals):
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(totals, np.eye(3)[np.arange(40) % 3] * 0.94 + 0.02)
+    for table in counts, counts.tolist(), pd.DataFrame(counts).rename_axis("task"):
+        with pytest.raises(cf.InputError, match='layout="counts"'):
+            measure(table)
+    assert fleiss_kappa(cf.Votes(counts)) < 0
 
 
 def test_effective_judges_is_kishs_number_for_the_errors(copied):

@@ -4,6 +4,12 @@ project(
   default_options: ['buildtype=release'],
 )
 
+# The kernels' vector maths is written in GCC's extensions to C, which Clang has too.
+compiler = meson.get_compiler('c').get_id()
+if compiler not in ['gcc', 'clang']
+  error('crowdfast needs GCC or Clang, not ' + compiler + '. Set CC to one; on Windows, use WSL.')
+endif
+
 py = import('python').find_installation(pure: false)
 
 # Python files and stubs are installed as they lie; only the kernels need listing.

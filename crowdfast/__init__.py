@@ -17,4 +17,12 @@ if os.path.exists(os.path.join(_root, "crowdfast", "_kernels", "meson.build")):
         __file__, __path__ = _installed.origin, [os.path.dirname(_installed.origin)]
 
 # The names in __init__.pyi load on first use, so that importing the package costs almost nothing.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_public, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version(__name__)
+    return _public(name)

@@ -28,7 +28,10 @@ from ._io import read_features as read_features
 from ._io import read_gold as read_gold
 from ._io import read_soft_labels as read_soft_labels
 from ._io import read_votes as read_votes
+from ._utils.config import set_config as set_config
 from ._utils.errors import ConvergenceWarning as ConvergenceWarning
 from ._utils.errors import CrowdfastWarning as CrowdfastWarning
 from ._utils.errors import InputError as InputError
 from ._votes import Votes as Votes
+
+__version__: str

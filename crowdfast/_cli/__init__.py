@@ -9,10 +9,13 @@ from typing import Annotated
 
 import typer
 
+import crowdfast
+from crowdfast._cli import process
 from crowdfast._cli.aggregate import aggregate
 from crowdfast._cli.agreement import agreement
 from crowdfast._cli.efficiency import efficiency
 from crowdfast._cli.next import next
+from crowdfast._cli.output import printable
 from crowdfast._cli.plan import plan
 from crowdfast._cli.reading import as_options
 from crowdfast._cli.report import report
@@ -31,9 +34,7 @@ for command in (aggregate, workers, next, report, agreement, plan, efficiency):
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"crowdfast {version('crowdfast')}")
+        typer.echo(f"crowdfast {crowdfast.__version__}")
         raise typer.Exit
 
 
@@ -42,14 +43,29 @@ def _crowdfast(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
+    no_progress: Annotated[
+        bool, typer.Option("--no-progress", help="Don't show how a long fit is getting on.")
+    ] = False,
 ) -> None:
     """True labels with honest probabilities, from noisy votes."""
+    crowdfast.set_config(progress=not no_progress)
 
 
 def main() -> None:
     """Run a command, and report what went wrong without a traceback."""
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {as_options(str(message))}\n"
+    process.fill_closed_streams()
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {_worded(message)}\n"
     try:
-        app()
+        with process.unwinding_on_signals():
+            try:
+                app()
+            finally:
+                process.flush_output()
+    except BrokenPipeError:
+        sys.exit(1)
     except (InputError, OSError, MemoryError) as error:
-        sys.exit(f"error: {as_options(str(error)) or 'out of memory'}")
+        sys.exit(f"error: {_worded(error) or 'out of memory'}")
+
+
+def _worded(message: object) -> str:
+    return printable(as_options(str(message)))

@@ -1,5 +1,7 @@
 """`crowdfast aggregate`."""
 
+import os
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,39 +60,58 @@ def aggregate(
         raise InputError("--refit needs --from, with the model to start from")
     if features and earlier:
         raise InputError("--features fits a new model, so it cannot go with --from")
-    if save and output and save.resolve() == output.resolve():
+    if save and str(save) == "-":
+        raise InputError("--save needs a file's name")
+    if save and output and os.path.realpath(save) == os.path.realpath(output):
         raise InputError("--save and --output must be different files")
     if features and scheduler:
         raise InputError("--features cannot go with --scheduler; classifiers take Dask in Python")
     check_output(None if scheduler else output, [*reading.inputs, features, earlier])
     check_output(save, [*reading.inputs, features], table=False)
 
-    if features:
-        write(_finish(_fit_with_features(reading, features, model), save), output, reading.threads)
-        return
-    fitted = _load(earlier, model, refit) if earlier else find_aggregator(model)()
-    fitted.n_threads = reading.threads
-    fit = fitted.partial_fit if earlier and not refit else fitted.fit
-    if scheduler:
-        from crowdfast._engine.dask.parquet_folders import connect, write_parquet
+    with _guarding(save):
+        if features:
+            fitted = _fit_with_features(reading, features, model)
+            write(_labels(fitted), output, reading.threads)
+            _save(fitted, save)
+            return
+        fitted = _load(earlier, model, refit) if earlier else find_aggregator(model)()
+        fitted.n_threads = reading.threads
+        fit = fitted.partial_fit if earlier and not refit else fitted.fit
+        if scheduler:
+            from crowdfast._engine.dask.parquet_folders import connect, write_parquet
 
-        folder = check_folder(output)
-        with connect(scheduler, reading.threads):
-            fit(read_on_cluster(reading), true_labels=reading.gold)
-            write_parquet(_finish(fitted, save), folder)
-        say(f"wrote the labels to {folder}")
-    else:
-        votes, gold = reading.read()
-        write(_finish(fit(votes, true_labels=gold), save), output, reading.threads)
+            folder = check_folder(output)
+            with connect(scheduler, reading.threads):
+                fit(read_on_cluster(reading), true_labels=reading.gold)
+                write_parquet(_labels(fitted), folder)
+                say(f"wrote the labels to {folder}")
+                _save(fitted, save)
+        else:
+            votes, gold = reading.read()
+            write(_labels(fit(votes, true_labels=gold)), output, reading.threads)
+            _save(fitted, save)
 
 
-def _finish(fitted: "WorkerAdvice", save: Path | None) -> "pd.DataFrame":
-    """Describe and save a fitted model, and return its labels."""
+def _guarding(save: Path | None) -> AbstractContextManager[None]:
+    """Make runs that save one model take turns, so that each builds on the last."""
+    from crowdfast._io.atomic import locked
+
+    if save is None or (save.exists() and not save.is_file()):
+        return nullcontext()
+    return locked(save, lambda: say(f"waiting for another run that saves {save}"))
+
+
+def _labels(fitted: "WorkerAdvice") -> "pd.DataFrame":
     say(str(fitted))
+    return fitted.task_table()
+
+
+def _save(fitted: "WorkerAdvice", save: Path | None) -> None:
+    """Save last of all, so that a run that fails leaves the model as it was."""
     if save:
         fitted.save(save)
         say(f"saved the model to {save}")
-    return fitted.task_table()
 
 
 def _load(path: Path, name: str, refit: bool) -> "Aggregator":

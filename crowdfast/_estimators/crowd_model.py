@@ -37,7 +37,9 @@ class CrowdModel(Estimator[FitResult]):
     @property
     def priors_(self) -> pd.Series:
         """Each class's prevalence."""
-        return pd.Series(self.result_.parameters.prevalence, self.result_.classes, copy=True)
+        return pd.Series(
+            self.result_.parameters.prevalence, self.result_.classes, name="prior", copy=True
+        )
 
     @property
     def errors_(self) -> pd.DataFrame:

@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Self
 
+from crowdfast._utils.config import config
+
 _QUIET_SECONDS = 3.0  # most fits end sooner, and print nothing
 
 
@@ -24,7 +26,7 @@ class Progress:
 
     def show(self, state: str) -> None:
         now = time.monotonic()
-        if now < self._due or sys.stderr is None:
+        if now < self._due or sys.stderr is None or not config.progress:
             return
         line = f"crowdfast: {state}, {now - self._start:.0f} s".ljust(self._to_erase)
         live = sys.stderr.isatty()

@@ -50,3 +50,10 @@ def test_the_allowance_follows_the_environment(monkeypatch):
     assert cpu_allowance() == 1
     monkeypatch.setenv("OMP_NUM_THREADS", "100000")
     assert cpu_allowance() <= os.cpu_count()
+
+
+@pytest.mark.parametrize("value", ["1", "1,1", " 1 , 4"])
+def test_omp_num_threads_may_list_levels_of_nesting(value, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", value)
+    monkeypatch.setattr(threads, "_cpu_count", lambda *_: 8)
+    assert cpu_allowance() == 1

@@ -1,6 +1,7 @@
 from . import efficiency as efficiency
 from . import kernels as kernels
 from ._data.simulate import simulate as simulate
+from ._diagnostics.agreement.agreement_table import agreement as agreement
 from ._diagnostics.agreement.coefficients import fleiss_kappa as fleiss_kappa
 from ._diagnostics.agreement.coefficients import krippendorff_alpha as krippendorff_alpha
 from ._diagnostics.agreement.cohen import cohen_kappa as cohen_kappa

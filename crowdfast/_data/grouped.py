@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from crowdfast._data.answer_groups import take_values
 from crowdfast._data.cells import Cells
 from crowdfast._data.classes import as_classes
 from crowdfast._data.domain import Domain
@@ -16,7 +17,7 @@ from crowdfast._data.grouping import Repeats, group_by_task, settle_repeats, tak
 from crowdfast._data.matching import as_ids, example, locate
 from crowdfast._data.numbering import number_integers
 from crowdfast._data.vote_table import VoteTable
-from crowdfast._utils.arrays import Codes, Offsets
+from crowdfast._utils.arrays import Codes, Floats, Offsets
 from crowdfast._utils.errors import InputError, counted
 
 MAX_WORKERS_BY_CLASSES = 2**31 - 1
@@ -36,6 +37,8 @@ class GroupedVotes:
     overlap: bool
     #: What was merged or dropped on the way.
     notes: tuple[str, ...] = ()
+    #: Each vote's number, where answers are numbers. There is then one cell a worker.
+    values: Floats | None = None
 
     @classmethod
     def of(
@@ -94,7 +97,8 @@ class GroupedVotes:
     def take(self, order: Codes, tasks: pd.Index) -> GroupedVotes:
         """Return the tasks in `order` under the ids `tasks`. -1 is a task with no votes."""
         offsets, codes = take_tasks(self.offsets, self.codes, order)
-        return replace(self, tasks=tasks, offsets=offsets, codes=codes)
+        values = take_values(self.offsets, self.values, order)
+        return replace(self, tasks=tasks, offsets=offsets, codes=codes, values=values)
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row a vote, grouped by task."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from crowdfast._data.answer_groups import take_values
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.grouping import take_tasks
 from crowdfast._data.numbering import number_integers
@@ -32,6 +33,8 @@ class Rows:
     weights: Floats | None = None
     #: Whatever a class prior keeps for each row. Slicing it selects rows.
     features: Any = None
+    #: Each vote's number, where answers are numbers. A cell is then a worker.
+    values: Floats | None = None
 
     @classmethod
     def without_votes(cls, features: Any) -> Rows:
@@ -43,7 +46,7 @@ class Rows:
     @classmethod
     def of(cls, votes: GroupedVotes, gold: Codes | None = None, features: Any = None) -> Rows:
         """Return a row for each task of `votes`."""
-        return cls(votes.offsets, votes.codes, len(votes.cells), gold, features=features)
+        return cls(votes.offsets, votes.codes, len(votes.cells), gold, None, features, votes.values)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -51,7 +54,7 @@ class Rows:
     def __getitem__(self, at: slice) -> Rows:
         start, stop, _ = at.indices(len(self))
         by_row = (_select(values, at) for values in (self.gold, self.weights, self.features))
-        return Rows(self.offsets[start : stop + 1], self.cells, self.n_cells, *by_row)
+        return Rows(self.offsets[start : stop + 1], self.cells, self.n_cells, *by_row, self.values)
 
     @property
     def votes(self) -> Codes:
@@ -61,13 +64,15 @@ class Rows:
     def with_votes(self, votes: Codes, n_cells: int) -> Rows:
         """Return the same rows with other codes in place of `votes`."""
         offsets = self.offsets - self.offsets[0] if self.offsets[0] else self.offsets
-        return replace(self, offsets=offsets, cells=votes, n_cells=n_cells)
+        values = _select(self.values, slice(self.offsets[0], self.offsets[-1]))
+        return replace(self, offsets=offsets, cells=votes, n_cells=n_cells, values=values)
 
     def take(self, order: Codes) -> Rows:
         """Return a copy of the rows in `order`, without features."""
         offsets, cells = take_tasks(self.offsets, self.cells, order)
         gold, weights = _select(self.gold, order), _select(self.weights, order)
-        return Rows(offsets, cells, self.n_cells, gold, weights)
+        values = take_values(self.offsets, self.values, order)
+        return Rows(offsets, cells, self.n_cells, gold, weights, None, values)
 
 
 def _select(values: Any, rows: slice | Codes) -> Any:

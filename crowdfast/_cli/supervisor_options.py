@@ -87,7 +87,7 @@ def save_plots(path: Path, *plots: Callable[..., object]) -> None:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise InputError("--plot needs Matplotlib: pip install 'crowdfast[plot]'") from None
+        raise InputError("--plot needs Matplotlib: pip install matplotlib") from None
     from crowdfast._io.atomic import replacing
 
     figure = Figure(figsize=(6 * len(plots), 4.5), layout="constrained")

@@ -27,12 +27,12 @@ from crowdfast._engine.store import LocalVotes, VoteStore
 from crowdfast._estimators.linear import LinearClassifier, whole_or_not
 from crowdfast._estimators.saved.classifier_formats import LINEAR_FIT
 from crowdfast._estimators.scoring import score
-from crowdfast._estimators.targets import SoftLabels, by_task, read_targets
+from crowdfast._estimators.targets import SoftLabels, Targets, read_targets
 from crowdfast._utils import threads
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.threads import blas_on_one_thread
 from crowdfast._utils.validation import check_number
-from crowdfast._votes import Votes, is_partitioned
+from crowdfast._votes import is_partitioned
 
 _ROUGHLY = Stopping(50, 3e-3, rough=True)
 _DOUBT = 0.1  # the share of a lone annotator's labels that a fit starts by doubting
@@ -93,13 +93,13 @@ class RaykarClassifier(LinearClassifier):
                 seen = Observations.first(self._partitioned(X, y, tasks), true_labels)
             else:
                 matrix = self._validated(X, reset=True)
-                targets = self._targets(X, y, matrix.shape[0], tasks)
-                if isinstance(targets, SoftLabels):
-                    fit = self._learn(*_soft_batch(matrix, targets, true_labels))
+                features = Features.of(matrix)
+                targets = self._targets(X, y, true_labels, tasks)
+                if isinstance(labels := targets.labels, SoftLabels):
+                    fit = self._learn(*_soft_batch(matrix, labels, targets.gold))
                 else:
-                    store = LocalVotes(targets.store.in_memory(), Features.of(matrix))
-                    gold = targets.gold_with(by_task(true_labels, targets.tasks))
-                    seen = Observations.first(store, gold)
+                    store = LocalVotes(labels, features)
+                    seen = Observations(store, labels.workers, targets.domain, targets.gold)
             if seen:
                 fit = self._learn(seen.batch(), Statistics.empty(seen.workers, seen.domain))
         result = FitResult.of(type(self).__name__, self._settings(), fit, seen, featured=True)
@@ -112,12 +112,12 @@ class RaykarClassifier(LinearClassifier):
         Soft labels give their mean log-probability, and a plain sequence of labels the accuracy.
         """
         log_proba = self.predict_log_proba(X)
-        targets = self._targets(X, y, len(log_proba), tasks)
-        return self._diagnose(score, log_proba, y, targets, sample_weight)
+        targets = self._targets(X, y, None, tasks)
+        return self._diagnose(score, log_proba, targets, sample_weight)
 
-    def _targets(self, X: Any, y: Any, n_rows: int, tasks: Any) -> Votes | SoftLabels:
+    def _targets(self, X: Any, y: Any, true_labels: Any, tasks: Any) -> Targets:
         options = {"classes": self.classes, "missing": self.missing, "n_threads": self.n_threads}
-        return read_targets(X, y, n_rows, tasks, **options)
+        return read_targets(X, y, true_labels, tasks, **options)
 
     def _partitioned(self, X: Any, y: Any, tasks: Any) -> VoteStore:
         from crowdfast._engine.dask.partitioned_votes import PartitionedVotes

@@ -9,47 +9,46 @@ import pandas as pd
 from scipy import special
 
 from crowdfast._components.copying import TiedCopyingParameters, copying_model
+from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import locate
 from crowdfast._engine.model import Parameters, infer
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
-from crowdfast._estimators.targets import SoftLabels, is_one_column
+from crowdfast._engine.store import LocalVotes
+from crowdfast._estimators.targets import SoftLabels, Targets
 from crowdfast._utils.arrays import Floats
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import within
-from crowdfast._votes import Votes
 
 _UNSEEN = np.log(1e-10)  # the log-probability of a class that the training rows lacked
 
 
-def score(
-    result: FitResult, log_proba: Floats, y: Any, targets: Votes | SoftLabels, weights: Any
-) -> float:
+def score(result: FitResult, log_proba: Floats, given: Targets, weights: Any) -> float:
     """Return the accuracy on a plain sequence of labels, and otherwise a mean log-likelihood."""
-    classes = result.classes
+    classes, targets = result.classes, given.labels
     if isinstance(targets, SoftLabels):
         logs = _among(log_proba, classes, targets.classes)
         return _mean((targets.probabilities * logs).sum(axis=1), weights)
-    if is_one_column(y):
-        votes = targets.store.in_memory()
+    if given.plain:
+        votes = targets
         labelled = votes.votes_per_task > 0
         right = np.full(len(labelled), np.nan)
-        given = locate(targets.classes, classes)[votes.cells.label[votes.codes]]
-        right[labelled] = given == log_proba[labelled].argmax(axis=1)
+        said = locate(targets.classes, classes)[votes.cells.label[votes.codes]]
+        right[labelled] = said == log_proba[labelled].argmax(axis=1)
         return _mean(right, weights)
     if weights is not None:
         raise InputError("sample_weight cannot be used with votes")
     return _log_likelihood(result, log_proba, targets) / len(targets)
 
 
-def _log_likelihood(result: FitResult, log_proba: Floats, votes: Votes) -> float:
+def _log_likelihood(result: FitResult, log_proba: Floats, votes: GroupedVotes) -> float:
     known, parameters = result.statistics, result.parameters
     if not len(known.workers):
         raise InputError("a model fitted to soft labels knows no workers, so cannot score votes")
     if known.domain.locate(votes.classes).min() >= 0:
-        seen = Observations.to_predict(votes.store, known.workers, known.domain)
+        seen = Observations.to_predict(LocalVotes(votes), known.workers, known.domain)
     else:  # a fold may hold a class that the training rows lacked
-        seen = Observations(votes.store, known.workers, known.domain.including(votes.classes))
+        seen = Observations(LocalVotes(votes), known.workers, known.domain.including(votes.classes))
         wide = known.widened(known.workers, seen.domain)
         tied = isinstance(parameters.annotators, TiedCopyingParameters)
         annotators = copying_model(wide, parameters.annotators.smoothing, tied)

@@ -132,13 +132,14 @@ class StochasticLDA(LinearClassifier):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, tasks: Any = None) -> float:
         """Return the accuracy on plain labels, or the mean log-likelihood of soft ones or votes."""
         log_proba, supervisor = self.predict_log_proba(X), self.supervisor_
-        targets = read_targets(X, y, len(log_proba), tasks, **self._options)
-        if not (isinstance(targets, SoftLabels) and isinstance(supervisor, Beta | LogisticNormal)):
-            return self._diagnose(score, log_proba, y, targets, sample_weight)
-        if sample_weight is not None or len(targets.classes) != 2:
+        targets = read_targets(X, y, None, tasks, **self._options)
+        soft = targets.labels
+        if not (isinstance(soft, SoftLabels) and isinstance(supervisor, Beta | LogisticNormal)):
+            return self._diagnose(score, log_proba, targets, sample_weight)
+        if sample_weight is not None or len(soft.classes) != 2:
             raise InputError("soft labels are scored for two classes, and without sample_weight")
         # A soft label is evidence of the class, not its probability, so cross-entropy misleads.
-        return mean_log_likelihood(supervisor, targets.probabilities[:, 1], log_proba)
+        return mean_log_likelihood(supervisor, soft.probabilities[:, 1], log_proba)
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -148,7 +149,7 @@ class StochasticLDA(LinearClassifier):
         """Return the rows as a fit takes them, and the two classes."""
         x = self._validated(X, reset=True)
         reports, gold, classes = read_supervision(
-            self.supervisor, X, y, len(x), true_labels, tasks, self.smoothing, self._options
+            self.supervisor, X, y, true_labels, tasks, self.smoothing, self._options
         )
         return Training(x, reports, gold), classes
 

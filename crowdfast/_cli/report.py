@@ -25,7 +25,8 @@ def report(
     model: ModelName = DEFAULT,
 ) -> None:
     """Write an HTML page on the labels' quality, and what to do about it."""
-    from crowdfast._evaluation.html_report import check_packages, write_report
+    from crowdfast._evaluation.html_report import write_report
+    from crowdfast._evaluation.page_writer import check_packages
 
     check_packages()
     check_output(output, reading.inputs, table=False)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from crowdfast._diagnostics.audits.intervals import wilson
 from crowdfast._diagnostics.worker_errors import copy_rates
 from crowdfast._engine.result import FitResult
 from crowdfast._utils.arrays import Flags, Floats, Offsets
@@ -123,10 +123,3 @@ class Standings:
 def standings(result: FitResult) -> Standings:
     """Return the standings after a model's last fit."""
     return result.once(Standings)
-
-
-def wilson(share: Any, n: Any, z: float) -> tuple[Floats, Floats]:
-    """Return Wilson's interval for a share of `n` trials, `z` standard errors wide each way."""
-    centre, half = share * n + z * z / 2, z * np.sqrt(n * share * (1 - share) + z * z / 4)
-    low, high = (centre - half) / (n + z * z), (centre + half) / (n + z * z)
-    return np.clip(low, 0, share), np.clip(high, share, 1)  # against rounding

@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdfast._diagnostics import summary
 from crowdfast._diagnostics.agreement.coefficients import krippendorff_alpha
-from crowdfast._diagnostics.outlook import chance_right, measurable, without_gold
-from crowdfast._diagnostics.standings import standings, wilson
+from crowdfast._diagnostics.audits.intervals import wilson
+from crowdfast._diagnostics.outlook import MOST_VOTES, chance_right, measurable, without_gold
+from crowdfast._diagnostics.standings import standings
 from crowdfast._diagnostics.summary import UNSURE
 from crowdfast._estimators.aggregator import Aggregator
 from crowdfast._evaluation.judges import effective_judges
+from crowdfast._evaluation.page_writer import Section
 from crowdfast._evaluation.refits import held_out
 from crowdfast._utils.arrays import Offsets
 
@@ -22,6 +25,13 @@ _TASKS_LISTED = 100
 _WORKERS_LISTED = 150  # at each end of the ranking
 _WORKERS_DRAWN = 5
 _MISCALIBRATED = 0.02  # the least gap between confidence and accuracy that is worth a warning
+
+
+def labels_section(model: Aggregator, true_labels: Any, target: float) -> Section:
+    """Return the report's section on an aggregator."""
+    found, name = Findings(model, true_labels, target), type(model).__name__
+    context = {"model": model, "model_name": name, "found": found, "summary": summary}
+    return Section("labels.html", context | {"most_votes": MOST_VOTES})
 
 
 class Findings:

@@ -10,8 +10,9 @@ import pandas as pd
 
 from crowdfast._data.cells import sum_by
 from crowdfast._data.matching import as_ids, locate
+from crowdfast._diagnostics.audits.intervals import wilson
 from crowdfast._diagnostics.outlook import chance_right, without_gold
-from crowdfast._diagnostics.standings import FLAGS, standings, wilson
+from crowdfast._diagnostics.standings import FLAGS, standings
 from crowdfast._diagnostics.summary import UNSURE, short
 from crowdfast._diagnostics.worker_table import SOME
 from crowdfast._estimators.aggregator import Aggregator

@@ -67,7 +67,7 @@ def report(tmp_path):
 @pytest.fixture
 def text_of(report, monkeypatch):
     """Return a report's words. Drawing takes most of its time, and is left out."""
-    monkeypatch.setattr("crowdfast._evaluation.html_report._picture", lambda *_: "")
+    monkeypatch.setattr("crowdfast._evaluation.page_writer._picture", lambda *_: "")
     return lambda *arguments, **options: " ".join(
         html.unescape(re.sub("<[^>]*>", "", report(*arguments, **options))).split()
     )

@@ -1,0 +1,1 @@
+"""Random audits: drawing one, recognising it among gold, and what it measures."""

@@ -30,3 +30,18 @@ def assign(
     after: Codes,
     assigned: Codes,
 ) -> None: ...
+def pluralities(
+    offsets: Offsets,
+    cells: Codes,
+    cell_label: Codes,
+    tasks: Offsets,
+    tally: Offsets,
+    label: Codes,
+    share: Floats,
+) -> None: ...
+def support(
+    offsets: Offsets, cells: Codes, cell_label: Codes, chosen: Codes, share: Floats
+) -> None: ...
+def add_shares(
+    offsets: Offsets, cells: Codes, cell_label: Codes, rows: Codes, totals: Floats
+) -> None: ...

@@ -1,4 +1,4 @@
-"""What each task's posterior says: its runner-up, and the worth of another vote."""
+"""What each task's posterior and votes say: its runner-up, and the worth of another vote."""
 from libc.stdint cimport int32_t, int64_t
 
 
@@ -151,3 +151,73 @@ def assign(
                     after[before] = after[rank]
             assigned[i] = rank
             room[rank] -= 1
+
+
+def pluralities(
+    const int64_t[::1] offsets,
+    const int32_t[::1] cells,
+    const int32_t[::1] cell_label,
+    const int64_t[::1] tasks,
+    int64_t[::1] tally,
+    int32_t[::1] label,
+    double[::1] share,
+):
+    """Find the commonest label on each of `tasks`, the lowest if they tie, and its share of votes.
+
+    `tally` is scratch: a zero for each class.
+    """
+    cdef Py_ssize_t i, vote, start, stop
+    cdef int64_t most
+    cdef int32_t said
+    if not tasks.shape[0] == label.shape[0] == share.shape[0]:
+        raise ValueError("the shapes differ")
+    with nogil:
+        for i in range(tasks.shape[0]):
+            start, stop, most, label[i] = offsets[tasks[i]], offsets[tasks[i] + 1], 0, 0
+            for vote in range(start, stop):
+                said = cell_label[cells[vote]]
+                tally[said] += 1
+                if tally[said] > most or (tally[said] == most and said < label[i]):
+                    most, label[i] = tally[said], said
+            for vote in range(start, stop):
+                tally[cell_label[cells[vote]]] = 0
+            share[i] = <double>most / max(stop - start, 1)
+
+
+def support(
+    const int64_t[::1] offsets,
+    const int32_t[::1] cells,
+    const int32_t[::1] cell_label,
+    const int32_t[::1] chosen,
+    double[::1] share,
+):
+    """Find the share of each task's votes that give its `chosen` label."""
+    cdef Py_ssize_t i, vote, n
+    if not offsets.shape[0] - 1 == chosen.shape[0] == share.shape[0]:
+        raise ValueError("the shapes differ")
+    with nogil:
+        for i in range(chosen.shape[0]):
+            n = 0
+            for vote in range(offsets[i], offsets[i + 1]):
+                n += cell_label[cells[vote]] == chosen[i]
+            share[i] = <double>n / max(offsets[i + 1] - offsets[i], 1)
+
+
+def add_shares(
+    const int64_t[::1] offsets,
+    const int32_t[::1] cells,
+    const int32_t[::1] cell_label,
+    const int32_t[::1] rows,
+    double[:, ::1] totals,
+):
+    """Add each task's shares of votes, by label, to its row of `totals`, unless that is -1."""
+    cdef Py_ssize_t i, vote
+    cdef double each
+    if offsets.shape[0] - 1 != rows.shape[0]:
+        raise ValueError("the shapes differ")
+    with nogil:
+        for i in range(rows.shape[0]):
+            if rows[i] >= 0:
+                each = 1.0 / max(offsets[i + 1] - offsets[i], 1)
+                for vote in range(offsets[i], offsets[i + 1]):
+                    totals[rows[i], cell_label[cells[vote]]] += each

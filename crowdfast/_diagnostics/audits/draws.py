@@ -37,6 +37,8 @@ class Sample:
     places: Offsets
     #: Why the other gold cannot, if there is some: a clause that follows "they".
     objection: str | None = None
+    #: Whether they are known to come from `draw`, and do not merely look random.
+    drawn: bool = False
 
     def __len__(self) -> int:
         return len(self.places)
@@ -88,11 +90,11 @@ def find_sample(
     if n_voted > _COMPARED:
         others = np.sort(np.random.default_rng(0).choice(others, _COMPARED, replace=False))
 
-    objection, whole = None, False
+    objection = None
     if drawn := [*_audits(_hashes(tasks[places]))]:
         audited = np.unique(np.concatenate([at for _, at in drawn]))
         objection = "were not drawn at random" if len(audited) < len(places) else None
-        whole, places = True, places[audited]
+        places = places[audited]
     elif confidence is not None:
         reviewed = _review(confidence(places), confidence(others), n_voted)
         if len(reviewed):
@@ -105,8 +107,8 @@ def find_sample(
 
     own, usual = traits(places), traits(others)
     unlike = next((name for name in own if _differ(own[name], usual[name], len(own))), None)
-    if unlike is None or (whole and _none_skipped(tasks, voted & ~known, places, drawn[0][0])):
-        return Sample(places, objection)
+    if unlike is None or (drawn and _none_skipped(tasks, voted & ~known, places, drawn[0][0])):
+        return Sample(places, objection, bool(drawn))
     return Sample(places[:0], f"differ from the other tasks in {unlike}")
 
 

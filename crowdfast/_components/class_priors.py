@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from crowdfast._engine import passes
 from crowdfast._engine.batch import Batch
-from crowdfast._engine.model import Expectation, PriorParameters, class_shares, infer
+from crowdfast._engine.model import Expectation, PriorParameters, class_shares
 from crowdfast._utils.arrays import Floats
 
 
@@ -25,9 +24,7 @@ class Prevalence:
         return PriorParameters(totals)
 
     def e_step(self, batch: Batch, table: Floats, parameters: PriorParameters) -> Expectation:
-        n_classes, prior = table.shape[1], passes.padded_prior(self.log_prob(parameters))
-        likelihood, counts, totals = batch.compact.sum(passes.count, passes.padded(table), prior)
-        return Expectation(likelihood, passes.unpadded(counts, n_classes), totals[:n_classes])
+        return Expectation(*batch.count(table, self.log_prob(parameters)))
 
     def m_step(
         self, batch: Batch, parameters: PriorParameters, found: Expectation
@@ -38,4 +35,4 @@ class Prevalence:
         return float((self._earlier + self._smoothed) @ self.log_prob(parameters))
 
     def infer(self, batch: Batch, table: Floats, parameters: PriorParameters) -> tuple[Any, float]:
-        return infer(batch, table, self.log_prob(parameters))
+        return batch.infer(table, self.log_prob(parameters))

@@ -75,7 +75,7 @@ class Guessers(AnnotatorModel[GuesserParameters]):
     def __init__(self, statistics: Statistics, smoothing: float = SMOOTHING) -> None:
         super().__init__(statistics, smoothing)
         # Whatever the habits, the mean accuracy over classes is c + (1 - c) / K.
-        above_chance = np.trace(crowd_confusion(statistics.pooled)) - 1
+        above_chance = _recalls(statistics).sum() - 1
         self.typical = np.clip(above_chance / max(1, self.cells.n_classes - 1), 0.05, 0.95)
 
     def m_step(self, by_cause: Floats) -> GuesserParameters:
@@ -101,8 +101,13 @@ class Guessers(AnnotatorModel[GuesserParameters]):
         """
         cells, right = self.cells, self.cells.right(counts)
         said = np.einsum("ck->c", counts)
-        chances = cells.by_worker(counts)[cells.worker, cells.label]  # to be right with this label
-        others = cells.by_worker(said)[cells.worker] - chances
+        votes = cells.by_worker(said)[cells.worker]
+        if cells.collapsed:  # take the other tasks to be of each class as often as the crowd's are
+            share = cells.by_label(right)[cells.label] / max(right.sum(), FLOOR)
+            chances = right + share * (votes - cells.by_worker(right)[cells.worker])
+        else:
+            chances = cells.by_worker(counts)[cells.worker, cells.label]  # to be right with it
+        others = votes - chances
         lucky = chances * (said - right + 1 / cells.n_classes) / (others + 1)
         return self._divide(counts, np.maximum(1 - lucky / np.maximum(right, FLOOR), 0.01))
 
@@ -117,3 +122,11 @@ class Guessers(AnnotatorModel[GuesserParameters]):
         guessed[:] = counts.ravel()
         known[places], guessed[places] = right * share, right * (1 - share)
         return by_cause.reshape(2, *counts.shape)
+
+
+def _recalls(statistics: Statistics) -> Floats:
+    """Return the crowd's accuracy on each class. Collapsed counts have it only by label."""
+    pooled = statistics.pooled
+    if statistics.cells.collapsed:
+        return (pooled[:, 0] + 1 + 1 / len(pooled)) / (pooled.sum(axis=1) + 2)
+    return crowd_confusion(pooled).diagonal()

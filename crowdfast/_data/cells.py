@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,9 @@ class Cells:
     worker: Codes
     heard: Codes
     label: Codes
+    #: Whether a table on these cells has, in place of a column a class, only two: for the class
+    #: that is the cell's label, and for any other.
+    collapsed: bool = False
 
     @classmethod
     def distinct(
@@ -34,8 +37,8 @@ class Cells:
         codes, found = number_integers(keys)
         pair, labels = np.divmod(found, n_classes)
         workers, heard_after = np.divmod(pair, n_classes + 1)
-        parts = (part.astype(np.int32) for part in (workers, heard_after - 1, labels))
-        return cls(n_workers, n_classes, *parts), codes
+        worker, heard, label = (x.astype(np.int32) for x in (workers, heard_after - 1, labels))
+        return cls(n_workers, n_classes, worker, heard, label), codes
 
     @classmethod
     def every(cls, n_workers: int, n_classes: int) -> Cells:
@@ -46,6 +49,20 @@ class Cells:
     def __len__(self) -> int:
         return len(self.worker)
 
+    @property
+    def width(self) -> int:
+        """The columns of a table on these cells."""
+        return 2 if self.collapsed else self.n_classes
+
+    def in_form(self, collapsed: bool) -> Cells:
+        """Return the same cells, for tables that are collapsed or not."""
+        return self if collapsed == self.collapsed else replace(self, collapsed=collapsed)
+
+    def collapse(self, counts: Floats) -> Floats:
+        """Return each cell's right and wrong votes."""
+        right = self.right(counts)
+        return np.column_stack([right, np.maximum(np.einsum("ck->c", counts) - right, 0)])
+
     @cached_property
     def starts(self) -> Offsets:
         """Worker j has the cells starts[j] to starts[j + 1]."""
@@ -53,8 +70,9 @@ class Cells:
 
     @cached_property
     def right_places(self) -> Offsets:
-        """Where each cell's own label lies in a flattened cells × classes table."""
-        return np.arange(len(self), dtype=np.int64) * self.n_classes + self.label
+        """Where each cell's own label lies in a flattened table."""
+        rows = np.arange(len(self), dtype=np.int64) * self.width
+        return rows if self.collapsed else rows + self.label
 
     @cached_property
     def agrees(self) -> Bytes:
@@ -70,7 +88,8 @@ class Cells:
     def unheard(self) -> tuple[Cells, Codes]:
         """The cells without what was heard, and which of those each cell is."""
         alone = np.full_like(self.heard, -1)
-        return Cells.distinct(self.n_workers, self.n_classes, self.worker, alone, self.label)
+        own, places = Cells.distinct(self.n_workers, self.n_classes, self.worker, alone, self.label)
+        return own.in_form(self.collapsed), places
 
     def widen(self, other: Cells, values: Floats) -> tuple[Cells, Floats, Codes]:
         """Return the cells of both, these cells' `values` on them, and where the other's are.
@@ -91,16 +110,16 @@ class Cells:
             np.concatenate([self.heard, other.heard]),
             np.concatenate([self.label, other.label]),
         )
-        return both, codes[: len(self)], codes[len(self) :]
+        return both.in_form(self.collapsed), codes[: len(self)], codes[len(self) :]
 
     def renamed(
         self, n_workers: int, n_classes: int, workers: Codes, classes: Codes
     ) -> tuple[Cells, Codes]:
         """Return the cells with workers[j] for worker j and classes[k] for k, and their places."""
         heard = np.where(self.heard < 0, self.heard, classes[self.heard])
-        return Cells.distinct(
-            n_workers, n_classes, workers[self.worker], heard, classes[self.label]
-        )
+        triples = workers[self.worker], heard, classes[self.label]
+        cells, places = Cells.distinct(n_workers, n_classes, *triples)
+        return cells.in_form(self.collapsed), places
 
     def by_worker(self, values: Floats) -> Floats:
         """Add up a value, or a row of values, for each cell over each worker's cells."""
@@ -111,14 +130,16 @@ class Cells:
         return sum_by(self.label, self.n_classes, values)
 
     def table(self, right: Floats, wrong: Floats) -> Floats:
-        """Return cells × classes: each cell's `right` under its label, and `wrong` elsewhere."""
+        """Return a table with each cell's `right` under its label, and `wrong` elsewhere."""
+        if self.collapsed:
+            return np.column_stack([right, wrong])
         table = np.repeat(wrong, self.n_classes)
         table[self.right_places] = right
         return table.reshape(len(self), self.n_classes)
 
     def right(self, counts: Floats) -> Floats:
         """Return each cell's entry for the class that is its label."""
-        return counts.take(self.right_places)
+        return counts[:, 0] if self.collapsed else counts.take(self.right_places)
 
 
 def sum_by(group: Codes, n_groups: int, values: Floats) -> Floats:

@@ -11,6 +11,7 @@ from crowdfast._components.copying import mean_rates
 from crowdfast._data.cells import Cells
 from crowdfast._engine.result import FitResult
 from crowdfast._utils.arrays import Floats
+from crowdfast._utils.memory import check_memory
 
 _ALL_LABELS_UP_TO = 20_000_000  # workers × classes²
 
@@ -70,7 +71,10 @@ def _listed(result: FitResult) -> Cells:
     few = cells.n_workers * cells.n_classes**2 <= _ALL_LABELS_UP_TO
     if few and result.parameters.annotators.smoothing:
         return Cells.every(cells.n_workers, cells.n_classes)
-    return cells.unheard[0]
+    cells = cells.unheard[0].in_form(collapsed=False)
+    what = f"a table of {len(cells):,} (worker, label) pairs × {cells.n_classes:,} classes"
+    check_memory(4 * len(cells) * cells.n_classes, what, "use skills_ or worker_table()")
+    return cells
 
 
 def _labelled(result: FitResult, cells: Cells, logs: Floats) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import numpy as np
 
 from crowdfast._engine.rows import Rows
 from crowdfast._utils import threads
+from crowdfast._utils.memory import check_memory
 
 #: Some tasks, or comparisons, in the form that a kernel reads.
 Block = TypeVar("Block", bound=Sized)
@@ -32,6 +33,9 @@ class Backend(Protocol[Block]):
 
     def fill(self, function: Callable[..., Sums], n_columns: int, *args: Any) -> tuple[Any, Sums]:
         """Have function(block, out, *args) write a row an item. Return those, and the sums."""
+
+    def collect(self, function: Callable[..., tuple[Any, Sums]], *args: Any) -> tuple[Any, Sums]:
+        """Like `fill`, where function(block, *args) returns rows that have `joined`, and sums."""
 
 
 def add(parts: Sequence[Any]) -> Any:
@@ -85,9 +89,16 @@ class ThreadBackend(Generic[Block]):
 
     def fill(self, function: Callable[..., Sums], n_columns: int, *args: Any) -> tuple[Any, Sums]:
         ends = [0, *accumulate(map(len, self.blocks))]
+        what = f"a table of {ends[-1]:,} rows × {n_columns:,} columns"
+        check_memory(ends[-1] * n_columns, what, "work in batches, or on Dask")
         out = np.empty((ends[-1], n_columns))
         jobs = [(each, out[a:b]) for each, (a, b) in zip(self.blocks, pairwise(ends), strict=True)]
         return out, add(threads.map(lambda job: function(*job, *args), jobs, self._work))
+
+    def collect(self, function: Callable[..., tuple[Any, Sums]], *args: Any) -> tuple[Any, Sums]:
+        both = threads.map(lambda block: function(block, *args), self.blocks, self._work)
+        rows, sums = zip(*both, strict=True)
+        return rows[0].joined(rows), add(sums)
 
 
 def _work(rows: Rows, n_classes: int) -> int:

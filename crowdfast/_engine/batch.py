@@ -10,14 +10,12 @@ import numpy as np
 
 from crowdfast._data.cells import Cells
 from crowdfast._data.numbering import number_integers
-from crowdfast._engine import passes
+from crowdfast._engine import passes, sparse_passes
 from crowdfast._engine.backend import Backend
 from crowdfast._engine.rows import Rows, compacted, recoded, sampled
+from crowdfast._engine.statistics import check_tables
 from crowdfast._kernels import _rows
 from crowdfast._utils.arrays import Codes, Floats, Offsets
-from crowdfast._utils.errors import InputError
-
-MAX_TABLE = 2**29  # cells × classes: 4 GiB a table, of which a fit holds about ten
 
 
 class Batch:
@@ -26,11 +24,7 @@ class Batch:
     def __init__(
         self, cells: Cells, tasks: Backend[Rows], n_votes: int, overlap: bool, has_gold: bool
     ) -> None:
-        if len(cells) * cells.n_classes > MAX_TABLE:
-            raise InputError(
-                f"{len(cells):,} different (worker, label) pairs × {cells.n_classes:,} classes is "
-                f"past the limit of {MAX_TABLE:,}; merge rare classes"
-            )
+        check_tables(cells)
         self.cells, self.n_votes = cells, n_votes
         #: Every task, in order.
         self.tasks = tasks
@@ -50,10 +44,47 @@ class Batch:
     @cached_property
     def shares(self) -> tuple[Floats, Floats]:
         """The sums by cell and by class of each task's vote shares, where every fit starts."""
-        n_classes = self.cells.n_classes
-        ones = passes.one_hot(self.cells.label, n_classes)
-        _, counts, totals = self.compact.sum(passes.count, *ones, True)
-        return passes.unpadded(counts, n_classes), totals[:n_classes]
+        return self.count_shares()
+
+    def count_shares(self, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:
+        """Return `shares`, for votes with these weights by cell. With 0, only gold counts."""
+        cells = self.cells
+        if cells.collapsed:
+            table = sparse_passes.weights_table(len(cells), weights)
+            ones = np.ones(cells.n_classes)
+            return self.compact.sum(sparse_passes.count, cells.label, table, ones, True)[1:]
+        tables = passes.one_hot(cells.label, cells.n_classes, weights)
+        _, counts, totals = self.compact.sum(passes.count, *tables, True)
+        return passes.unpadded(counts, cells.n_classes), totals[: cells.n_classes]
+
+    def infer_shares(self, prevalence: Floats, weights: Floats | float = 1.0) -> Any:
+        """Return each task's shares of votes, or the classes' prevalence where it has none."""
+        cells = self.cells
+        if cells.collapsed:
+            table = sparse_passes.weights_table(len(cells), weights)
+            return self.tasks.collect(sparse_passes.infer, cells.label, table, prevalence, True)[0]
+        tables = passes.one_hot(cells.label, cells.n_classes, weights)
+        return self.tasks.fill(passes.infer_shares, cells.n_classes, prevalence, *tables)[0]
+
+    def count(self, table: Floats, log_prior: Floats) -> tuple[float, Floats, Floats]:
+        """Make an E-step. Return the log-likelihood, and the posterior's sums by cell and class."""
+        if self.cells.collapsed:
+            return self.compact.sum(sparse_passes.count, self.cells.label, table, np.exp(log_prior))
+        padded, n_classes = (passes.padded(table), passes.padded_prior(log_prior)), len(log_prior)
+        log_likelihood, counts, totals = self.compact.sum(passes.count, *padded)
+        return log_likelihood, passes.unpadded(counts, n_classes), totals[:n_classes]
+
+    def infer(self, table: Floats, log_prior: Floats) -> tuple[Any, float]:
+        """Return each task's posterior under one prior for all, and the log-likelihood."""
+        if self.cells.collapsed:
+            prior = np.exp(log_prior)
+            return self.tasks.collect(sparse_passes.infer, self.cells.label, table, prior)
+        padded = passes.padded(table), passes.padded_prior(log_prior)
+        return self.tasks.fill(passes.infer, len(log_prior), *padded)
+
+    def collapse(self) -> Batch:
+        """Return the same votes, for tables of right and wrong and for sparse posteriors."""
+        return self._changed(self.cells.in_form(True), _unchanged)
 
     def sample(self, step: int) -> Batch:
         """Return one task in every `step`, and as many again with gold, with their features."""

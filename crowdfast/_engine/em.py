@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from crowdfast._engine import passes
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import Run, Stopping, maximise
 from crowdfast._engine.model import (
@@ -17,7 +16,7 @@ from crowdfast._engine.model import (
     ClassPrior,
     Parameters,
     PriorParameters,
-    crowd_confusion,
+    crowd_table,
     with_strangers,
 )
 from crowdfast._engine.statistics import Statistics
@@ -141,9 +140,7 @@ def align(batch: Batch, statistics: S) -> tuple[Batch, S]:
 
 def vote_shares(batch: Batch, prevalence: Floats) -> Any:
     """Return each task's shares of votes, or the classes' prevalence where it has none."""
-    cells = batch.cells
-    ones = passes.one_hot(cells.label, cells.n_classes)
-    return batch.tasks.fill(passes.infer_shares, cells.n_classes, prevalence, *ones)[0]
+    return batch.infer_shares(prevalence)
 
 
 def _first_counts(
@@ -161,8 +158,7 @@ def _first_counts(
         counts, totals = known.counts, known.totals
         strangers = (cells.by_worker(counts.sum(axis=1)) == 0)[cells.worker]
         table = make_annotators(known).log_prob(known.by_cause)
-        crowd = crowd_confusion(cells.by_label(counts))
-        table = with_strangers(table, cells, strangers, crowd)[places]
+        table = with_strangers(table, cells, strangers, crowd_table(cells, counts))[places]
     else:
         counts, totals = batch.shares
         annotators = make_annotators(_pooling(earlier, counts))
@@ -170,7 +166,7 @@ def _first_counts(
             return counts, prior.start(totals)
         # Shares blur the classes, and a prior taken from them would understate every worker.
         # And if most workers are wrong, EM would stay with the shares in spite of gold.
-        counts = _gold_counts(batch) if batch.has_gold else counts
+        counts = batch.count_shares(0.0)[0] if batch.has_gold else counts
         table = annotators.log_prob(annotators.start(counts))
     classes = prior.start(totals)
     found = prior.e_step(batch, table, classes)
@@ -179,10 +175,3 @@ def _first_counts(
 
 def _pooling(statistics: Statistics, counts: Floats) -> Statistics:
     return replace(statistics, pooled=statistics.pooled + statistics.cells.by_label(counts))
-
-
-def _gold_counts(batch: Batch) -> Floats:
-    """Count the votes on gold tasks alone, as the shares under a table that ignores every vote."""
-    table, prior = passes.one_hot(batch.cells.label, batch.cells.n_classes)
-    _, counts, _ = batch.compact.sum(passes.count, np.zeros_like(table), prior, True)
-    return passes.unpadded(counts, batch.cells.n_classes)

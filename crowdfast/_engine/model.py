@@ -9,7 +9,6 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from crowdfast._data.cells import Cells
-from crowdfast._engine import passes
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Codes, Floats
@@ -126,7 +125,7 @@ class Parameters:
     def of(annotators: AnnotatorParameters, statistics: Statistics) -> Parameters:
         """Return the parameters of independent tasks, whose classes are as common as counted."""
         prevalence = class_shares(statistics.totals, annotators.smoothing > 0)
-        crowd = crowd_confusion(statistics.cells.by_label(statistics.counts))
+        crowd = crowd_table(statistics.cells, statistics.counts)
         return Parameters(annotators, prevalence, statistics.leaders, crowd)
 
     def heard(self, batch: Batch) -> Batch:
@@ -142,7 +141,7 @@ class Parameters:
     def infer(self, batch: Batch) -> Any:
         """Return the posterior of a batch's tasks, as `Backend.fill` does."""
         batch = self.heard(batch)
-        return infer(batch, self.log_prob(batch.cells), np.log(self.prevalence))[0]
+        return batch.infer(self.log_prob(batch.cells), np.log(self.prevalence))[0]
 
     @property
     def labels_unvoted(self) -> bool:
@@ -151,9 +150,7 @@ class Parameters:
 
 
 def infer(batch: Batch, table: Floats, log_prior: Floats) -> tuple[Any, float]:
-    """Return each task's posterior under one prior for all, and the log-likelihood."""
-    padded = passes.padded(table), passes.padded_prior(log_prior)
-    return batch.tasks.fill(passes.infer, table.shape[1], *padded)
+    return batch.infer(table, log_prior)
 
 
 def with_strangers(table: Floats, cells: Cells, strangers: Any, crowd: Floats) -> Floats:
@@ -169,6 +166,16 @@ def class_shares(totals: Floats, smoothed: bool = True) -> Floats:
     """Return each class's share of the tasks, if `smoothed` with a pseudo-count of one each."""
     totals = totals + smoothed
     return np.maximum(totals / totals.sum(), FLOOR)
+
+
+def crowd_table(cells: Cells, counts: Floats) -> Floats:
+    """Return P(label | class) for the crowd as a whole, collapsed if the cells are."""
+    if not cells.collapsed:
+        return crowd_confusion(cells.by_label(counts))
+    right, wrong = np.einsum("ck->k", counts) + 1
+    return np.tile([right, wrong / max(1, cells.n_classes - 1)], (cells.n_classes, 1)) / (
+        right + wrong
+    )
 
 
 def crowd_confusion(pooled: Floats) -> Floats:

@@ -15,6 +15,10 @@ from crowdfast._engine.posterior import Posterior
 from crowdfast._engine.store import VoteStore
 from crowdfast._utils.errors import InputError
 
+#: Up to this many classes, or entries in all, dense passes are as fast as sparse ones.
+FEW_CLASSES, SMALL_TABLE = 16, 2**18
+_SPARSE_COST = 32  # a sparse pass takes as long as a dense one with this many classes
+
 
 @dataclass(frozen=True, eq=False)
 class Observations:
@@ -55,18 +59,25 @@ class Observations:
             )
         return cls(store, workers, domain)
 
-    def batch(self) -> Batch:
+    @property
+    def many_classes(self) -> bool:
+        """Whether tables with a column a class would cost clearly more than the votes do."""
+        own, n_classes = self.store.outline, len(self.domain)
+        return n_classes > FEW_CLASSES and (len(own.cells) + own.n_tasks) * n_classes > SMALL_TABLE
+
+    def batch(self, collapsed: bool = False) -> Batch:
         """Return the votes in blocks, with the model's numbers for workers and classes."""
         own, n_classes = self.store.outline, len(self.domain)
-        backend = self.store.backend(self.gold, n_classes)
-        batch = Batch(own.cells, backend, own.n_votes, own.overlap, self.gold is not None)
+        backend = self.store.backend(self.gold, _SPARSE_COST if collapsed else n_classes)
+        cells = own.cells.in_form(collapsed)
+        batch = Batch(cells, backend, own.n_votes, own.overlap, self.gold is not None)
         if self.workers is own.workers and self.domain is own.domain:
             return batch
         workers = locate(own.workers, self.workers)
         n_known, new = len(self.workers), np.flatnonzero(workers < 0)
         workers[new] = n_known + np.arange(len(new))
         classes = self.domain.locate(own.domain.labels)
-        return batch.recoded(*own.cells.renamed(n_known + len(new), n_classes, workers, classes))
+        return batch.recoded(*cells.renamed(n_known + len(new), n_classes, workers, classes))
 
     def posterior(self, values: Any, labels_unvoted: bool = False) -> Posterior:
         """Label the probabilities that a pass over `batch` wrote."""

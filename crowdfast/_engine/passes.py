@@ -86,11 +86,11 @@ def infer_shares(rows: Rows, out: Floats, prior: Floats, table: Floats, zeros: F
     return 0.0
 
 
-def one_hot(label: Codes, n_classes: int) -> tuple[Floats, Floats]:
+def one_hot(label: Codes, n_classes: int, weights: Floats | float = 1.0) -> tuple[Floats, Floats]:
     """Return the padded table and prior under which a pass counts each task's labels."""
     prior = padded(np.zeros((1, n_classes)))[0]
     table = np.zeros((len(label), len(prior)))
-    table[np.arange(len(label)), label] = 1
+    table[np.arange(len(label)), label] = weights
     return table, prior
 
 

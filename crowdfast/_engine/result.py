@@ -15,7 +15,7 @@ from crowdfast._engine.em import Convergence, Fit
 from crowdfast._engine.fingerprints import fingerprint
 from crowdfast._engine.model import Parameters
 from crowdfast._engine.observations import Observations
-from crowdfast._engine.posterior import DensePosterior, Posterior
+from crowdfast._engine.posterior import LocalPosterior, Posterior
 from crowdfast._engine.record import WorkerRecord
 from crowdfast._engine.statistics import Statistics
 from crowdfast._engine.store import VoteStore
@@ -52,6 +52,8 @@ class FitResult:
     featured: bool = False
     #: Fits another model to the observations, where this one's posterior is no probability.
     second_opinion: Callable[[Observations], FitResult] | None = None
+    #: Fits the same settings to other observations, after the same earlier batches.
+    refit: Callable[[Observations], FitResult] | None = None
     #: The last batch's fingerprint, if it has been worked out.
     hashes: Hashes | None = None
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
@@ -88,7 +90,7 @@ class FitResult:
         return self.posterior
 
     @property
-    def local(self) -> DensePosterior:
+    def local(self) -> LocalPosterior:
         """The last batch's posterior, which must be in this process's memory."""
         if (local := self.tasks.in_memory) is None:
             raise InputError("this needs the tasks in memory, but they are on a cluster")
@@ -103,8 +105,8 @@ class FitResult:
     def record(self) -> WorkerRecord:
         """All votes so far, each counted against the posterior of its own batch."""
         if self.observations:
-            found = self.judge.tasks.count(1 if self.featured else 2)
-            return WorkerRecord.of(self.observations, found, self.earlier.record)
+            seen, least = self.observations, 1 if self.featured else 2
+            return WorkerRecord.of(seen, self.judge.tasks, least, self.earlier.record)
         if self.earlier.record is None:
             raise NotFittedError("this model learned from soft labels, so has no workers")
         return self.earlier.record
@@ -122,10 +124,17 @@ class FitResult:
         """What is kept of all batches so far."""
         return History(self.record, self.fingerprints) if len(self.workers) else History()
 
+    def without_tasks(self) -> FitResult:
+        """Return what a further fit starts from."""
+        return FitResult(
+            self.name, self.settings, self.statistics, self.parameters, self.convergence
+        )
+
     def predict(self, store: VoteStore) -> Posterior:
         """Return the posterior of new tasks, learning nothing from them."""
         seen = Observations.to_predict(store, self.workers, self.statistics.domain)
-        return seen.posterior(self.parameters.infer(seen.batch()), self.parameters.labels_unvoted)
+        batch = seen.batch(collapsed=self.statistics.cells.collapsed)
+        return seen.posterior(self.parameters.infer(batch), self.parameters.labels_unvoted)
 
     def once(self, derive: Callable[[FitResult], Value]) -> Value:
         """Return derive(self), which is worked out only the first time."""

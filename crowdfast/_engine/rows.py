@@ -53,8 +53,9 @@ class Rows:
 
     def __getitem__(self, at: slice) -> Rows:
         start, stop, _ = at.indices(len(self))
-        by_row = (_select(values, at) for values in (self.gold, self.weights, self.features))
-        return Rows(self.offsets[start : stop + 1], self.cells, self.n_cells, *by_row, self.values)
+        gold, weights, features = (_select(x, at) for x in (self.gold, self.weights, self.features))
+        offsets = self.offsets[start : stop + 1]
+        return Rows(offsets, self.cells, self.n_cells, gold, weights, features, self.values)
 
     @property
     def votes(self) -> Codes:

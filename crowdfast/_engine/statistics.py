@@ -12,6 +12,9 @@ from crowdfast._data.cells import Cells, sum_by
 from crowdfast._data.domain import Domain
 from crowdfast._data.matching import locate
 from crowdfast._utils.arrays import Codes, Floats
+from crowdfast._utils.memory import check_memory
+
+_TABLES = 14  # that a fit holds at once, the accelerator's among them
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +22,7 @@ class Statistics:
     """All that an M-step needs.
 
     Counts add, and a new worker, class or cell simply has none. So learning from further batches
-    is written once, for every model.
+    is written once, for every model. If the cells are collapsed, so are `by_cause` and `pooled`.
     """
 
     workers: pd.Index
@@ -36,16 +39,18 @@ class Statistics:
     leaders: Codes
 
     @staticmethod
-    def empty(workers: pd.Index, domain: Domain) -> Statistics:
+    def empty(workers: pd.Index, domain: Domain, collapsed: bool = False) -> Statistics:
         """Return the statistics of no votes."""
         none, n_classes = np.empty(0, np.int32), len(domain)
+        cells = Cells(len(workers), n_classes, none, none, none, collapsed)
+        check_tables(cells)
         return Statistics(
             workers,
             domain,
-            Cells(len(workers), n_classes, none, none, none),
-            np.zeros((1, 0, n_classes)),
+            cells,
+            np.zeros((1, 0, cells.width)),
             np.zeros(n_classes),
-            np.zeros((n_classes, n_classes)),
+            np.zeros((n_classes, cells.width)),
             np.full(len(workers), -1, np.int32),
         )
 
@@ -65,7 +70,8 @@ class Statistics:
     @property
     def crowd_accuracy(self) -> float:
         """The share of `pooled` that is right, with a right vote and a wrong one added."""
-        return float((np.trace(self.pooled) + 1) / (self.pooled.sum() + 2))
+        right = self.pooled[:, 0] if self.cells.collapsed else self.pooled.diagonal()
+        return float((right.sum() + 1) / (self.pooled.sum() + 2))
 
     def covered_by(self, workers: pd.Index, domain: Domain) -> bool:
         """Return whether all of these workers and classes are among the others."""
@@ -74,7 +80,7 @@ class Statistics:
 
     def on(self, cells: Cells, places: Codes) -> Self:
         """Return the same counts on more cells, among which these are at `places`."""
-        by_cause = np.zeros((len(self.by_cause), len(cells), cells.n_classes))
+        by_cause = np.zeros((len(self.by_cause), len(cells), cells.width))
         by_cause[:, places] = self.by_cause
         return replace(self, cells=cells, by_cause=by_cause)
 
@@ -85,17 +91,30 @@ class Statistics:
         nobody = np.full_like(self.leaders, -1)
         return replace(self, cells=cells, by_cause=summed[None], leaders=nobody)
 
+    def collapse(self) -> Self:
+        """Return only the right and wrong votes in each cell."""
+        if self.cells.collapsed:
+            return self
+        right = self.pooled.diagonal()
+        return replace(
+            self,
+            cells=self.cells.in_form(True),
+            by_cause=np.stack([*map(self.cells.collapse, self.by_cause)]),
+            pooled=np.column_stack([right, np.maximum(self.pooled.sum(axis=1) - right, 0)]),
+        )
+
     def widened(self, workers: pd.Index, domain: Domain) -> Statistics:
         """Return the same counts among more workers and classes."""
         if workers.equals(self.workers) and domain.labels.equals(self.classes):
             return self
         worker, label = locate(self.workers, workers), locate(self.classes, domain.labels)
         cells, places = self.cells.renamed(len(workers), len(domain), worker, label)
-        wide = Statistics.empty(workers, domain)
-        by_cause = np.zeros((len(self.by_cause), len(cells), len(domain)))
-        by_cause[:, places[:, None], label] = self.by_cause
+        wide = Statistics.empty(workers, domain, cells.collapsed)
+        columns = np.arange(2) if cells.collapsed else label
+        by_cause = np.zeros((len(self.by_cause), len(cells), cells.width))
+        by_cause[:, places[:, None], columns] = self.by_cause
         wide.totals[label] = self.totals
-        wide.pooled[label[:, None], label] = self.pooled
+        wide.pooled[label[:, None], columns] = self.pooled
         wide.leaders[worker] = np.where(self.leaders < 0, -1, worker[self.leaders])
         return replace(wide, cells=cells, by_cause=by_cause)
 
@@ -107,3 +126,17 @@ def reindexed(
     wide = np.full((len(workers), *values.shape[1:]), default)
     wide[locate(known, workers)] = values
     return wide
+
+
+def check_tables(cells: Cells) -> None:
+    """Refuse a fit whose tables on these cells would not fit in memory."""
+    what = f"a fit with {cells.n_classes:,} classes" + (
+        f" and {len(cells):,} different (worker, label) pairs" if len(cells) else ""
+    )
+    remedy = (
+        "use batches with partial_fit"
+        if cells.collapsed
+        else "use the default model, OneCoinDawidSkene, MACE or MajorityVote, whose cost follows "
+        "the votes, or merge rare classes"
+    )
+    check_memory(_TABLES * (len(cells) + cells.n_classes / 2) * cells.width, what, remedy)

@@ -13,8 +13,9 @@ from crowdfast._data.domain import Domain
 from crowdfast._data.gold import match_gold
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._engine.backend import Backend, Sums, ThreadBackend
-from crowdfast._engine.posterior import DensePosterior, Posterior
+from crowdfast._engine.posterior import Posterior
 from crowdfast._engine.rows import Rows
+from crowdfast._engine.sparse_posterior import local_posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,4 +83,4 @@ class LocalVotes:
         return ThreadBackend.split(Rows.of(self.votes, gold, self.features), n_classes)
 
     def posterior(self, values: Any, domain: Domain, gold: Any, labels_unvoted: bool) -> Posterior:
-        return DensePosterior(self.votes, domain, gold, values, labels_unvoted)
+        return local_posterior(self.votes, domain, gold, values, labels_unvoted)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from crowdfast._components.class_priors import Prevalence
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import N_ITER, TOL, Stopping
-from crowdfast._engine.em import Fit, MakeAnnotators, train, vote_shares
+from crowdfast._engine.em import Fit, MakeAnnotators, train
 from crowdfast._engine.fingerprints import fingerprint, refuse_absorbed
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.posterior import Posterior
@@ -23,7 +24,7 @@ from crowdfast._estimators.estimator import Configurable, Format
 from crowdfast._estimators.saved.version_2 import TABLE_FIT
 from crowdfast._utils import threads
 from crowdfast._utils.errors import warn
-from crowdfast._utils.validation import check_flag
+from crowdfast._utils.validation import check_count, check_flag
 from crowdfast._votes import as_votes
 
 
@@ -34,6 +35,8 @@ class Aggregator(LabelAdvice, Configurable, ABC):
     saved_as: ClassVar[Format] = TABLE_FIT
     #: Fits the model that judges the votes, where this one's own posterior is no probability.
     _second_opinion: ClassVar[Any] = None
+    #: Whether `_learn` can work on collapsed cells, as it is then asked to if classes are many.
+    _collapses: ClassVar[bool] = False
 
     #: At most this many threads; by default, the process's CPU allowance.
     n_threads: int | None = field(default=None, kw_only=True)
@@ -82,7 +85,8 @@ class Aggregator(LabelAdvice, Configurable, ABC):
             refuse_absorbed(hashes, last.fingerprints)
             gold = votes.gold_with(true_labels)
             seen = Observations.further(votes.store, gold, known.workers, known.domain)
-            start = Start(known.widened(seen.workers, seen.domain), last)
+            known = known.collapse() if self._is_sparse(seen) else known
+            start = Start(known.widened(seen.workers, seen.domain), last.without_tasks())
             result = self._result_of(seen, start)
             return self._keep(replace(result, earlier=last.history, hashes=hashes))
 
@@ -112,30 +116,76 @@ class Aggregator(LabelAdvice, Configurable, ABC):
         """Each task's class probabilities."""
         return self.result_.tasks.frame
 
+    def top_labels(self, n: int = 3) -> pd.DataFrame:
+        """Return each task's likeliest classes, at a cost that does not grow with the classes.
+
+        Parameters
+        ----------
+        n : int, default=3
+            The most classes for each task. Those with no chance are left out.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by task, with a row for each class: `rank` (from 1), `label` and `probability`.
+        """
+        with threads.limit(self.n_threads):
+            return self.result_.tasks.top_table(check_count("n", n))
+
+    def class_table(self) -> pd.DataFrame:
+        """Return each class's probability and its number of votes, by task.
+
+        Returns
+        -------
+        DataFrame
+            The columns `probability_<class>` and `votes_<class>`.
+        """
+        return self.result_.tasks.class_table()
+
     @classmethod
     def fit_observations(cls, seen: Observations, **settings: Any) -> FitResult:
         """Return the result of a new model with these settings, for checks that fit again."""
-        return cls(**settings)._result_of(seen, Start(Statistics.empty(seen.workers, seen.domain)))
+        model = cls(**settings)
+        return model._result_of(seen, model._afresh(seen))
 
     def _fit(self, source: Any, true_labels: Any) -> Self:
         with threads.limit(self.n_threads):
             votes = as_votes(source)
             seen = Observations.first(votes.store, votes.gold_with(true_labels))
-            start = Start(Statistics.empty(seen.workers, seen.domain), self._warm(seen))
-            return self._keep(self._result_of(seen, start))
+            return self._keep(self._result_of(seen, self._afresh(seen)))
+
+    def _is_sparse(self, seen: Observations) -> bool:
+        return self._collapses and seen.many_classes
+
+    def _afresh(self, seen: Observations) -> Start:
+        """Return the start of a first fit."""
+        empty, warm = (
+            Statistics.empty(seen.workers, seen.domain, self._is_sparse(seen)),
+            self._warm(seen),
+        )
+        suits = warm and warm.statistics.cells.collapsed == empty.cells.collapsed
+        return Start(empty, warm.without_tasks() if warm and suits else None)
 
     def _warm(self, seen: Observations) -> FitResult | None:
         """Return a result for `fit` to start from."""
         return None
 
     def _result_of(self, seen: Observations, start: Start) -> FitResult:
-        fit = self._learn(seen.batch(), start)
-        name, judge = type(self).__name__, self._second_opinion
-        return FitResult.of(name, self._settings(), fit, seen, second_opinion=judge)
+        fit = self._learn(seen.batch(start.earlier.cells.collapsed), start)
+        name, settings, judge = type(self).__name__, self._settings(), self._second_opinion
+        refit = partial(_refit, type(self), settings, start)
+        return FitResult.of(name, settings, fit, seen, second_opinion=judge, refit=refit)
 
     def _predict(self, votes: Any) -> Posterior:
         with threads.limit(self.n_threads):
             return self.result_.predict(as_votes(votes).store)
+
+
+def _refit(
+    kind: type[Aggregator], settings: dict[str, Any], start: Start, seen: Observations
+) -> FitResult:
+    model = kind(**settings)  # a warm start may have seen the gold that is now hidden
+    return model._result_of(seen, Start(start.earlier) if start.earlier.is_empty else start)
 
 
 @dataclass(eq=False)
@@ -168,4 +218,4 @@ class IterativeAggregator(Aggregator):
             return fit
         # A rare label could pass for an error, on no evidence. The labels must be the votes.
         totals = fit.statistics.totals
-        return replace(fit, posterior=vote_shares(batch, totals / totals.sum()))
+        return replace(fit, posterior=batch.infer_shares(totals / totals.sum()))

@@ -13,10 +13,10 @@ def count(
     double[:, ::1] counts,
     double[:, ::1] checks,
 ):
-    """Add each task's posterior to its cells' `counts`, and three sums to their `checks`.
+    """Add each task's posterior to its cells' `counts`, and four sums to their `checks`.
 
     Those are p (1 - p), where p is the probability that the vote is right; the votes on tasks
-    with gold or at least `least` votes; and the votes on tasks with gold.
+    with gold or at least `least` votes; the votes on tasks with gold; and those that match it.
     """
     cdef Py_ssize_t i, k, vote, cell, width = posterior.shape[1]
     cdef double right, known, checked
@@ -25,7 +25,7 @@ def count(
         offsets.shape[0] == posterior.shape[0] + 1
         and cell_label.shape[0] == counts.shape[0] == checks.shape[0]
         and counts.shape[1] == width
-        and checks.shape[1] == 3
+        and checks.shape[1] == 4
     ):
         raise ValueError("the shapes differ")
     with nogil:
@@ -40,6 +40,7 @@ def count(
                 checks[cell, 0] += right * (1 - right)
                 checks[cell, 1] += checked
                 checks[cell, 2] += known
+                checks[cell, 3] += known and gold[i] == cell_label[cell]
 
 
 def describe(

@@ -37,7 +37,10 @@ class DaskBackend(Generic[Block]):
         return DaskBackend(each(function, self._parts, *args))
 
     def fill(self, function: Callable[..., Sums], n_columns: int, *args: Any) -> tuple[Any, Sums]:
-        both = each(_fill, self._parts, function, n_columns, args)
+        return self.collect(_fill, function, n_columns, args)
+
+    def collect(self, function: Callable[..., tuple[Any, Sums]], *args: Any) -> tuple[Any, Sums]:
+        both = each(function, self._parts, *args)
         kept = keep([*each(itemgetter(0), both), *each(itemgetter(1), both)])
         return kept[: len(both)], total(kept[len(both) :])
 

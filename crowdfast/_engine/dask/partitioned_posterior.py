@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from operator import methodcaller
 from typing import Any
 
 import dask
@@ -11,11 +12,11 @@ import dask.dataframe as dd
 import pandas as pd
 
 from crowdfast._engine.dask.graph import each, total
-from crowdfast._engine.posterior import DensePosterior, VoteCounts, nullable
+from crowdfast._engine.posterior import LocalPosterior, VoteCounts, nullable
 
 
 class PartitionedPosterior:
-    """A lazy `DensePosterior` for each partition of the votes, shown as Dask collections."""
+    """A lazy `LocalPosterior` for each partition of the votes, shown as Dask collections."""
 
     in_memory = None
 
@@ -33,8 +34,14 @@ class PartitionedPosterior:
     def table(self) -> Any:
         return self._collection(_table, self._has_blanks)
 
-    def count(self, least: int) -> VoteCounts:
-        return total(each(DensePosterior.count, self._parts, least))
+    def top_table(self, n: int) -> Any:
+        return self._collection(LocalPosterior.top_table, n)
+
+    def class_table(self) -> Any:
+        return self._collection(LocalPosterior.class_table)
+
+    def count(self, least: int, collapsed: bool = False) -> VoteCounts:
+        return total(each(methodcaller("count", least, collapsed), self._parts))
 
     @cached_property
     def _has_blanks(self) -> bool:
@@ -47,18 +54,18 @@ class PartitionedPosterior:
             return dd.from_delayed(parts, parts[0].iloc[:0].copy().compute(), verify_meta=False)
 
 
-def _n_blank(part: DensePosterior) -> int:
+def _n_blank(part: LocalPosterior) -> int:
     return 0 if part.blank is None else int(part.blank.sum())
 
 
-def _labels(part: DensePosterior, gaps: bool) -> pd.Series:
+def _labels(part: LocalPosterior, gaps: bool) -> pd.Series:
     widen = gaps and part.classes.dtype.kind in "biu"
     return part.labels.astype(nullable(part.classes).dtype) if widen else part.labels
 
 
-def _frame(part: DensePosterior) -> pd.DataFrame:
+def _frame(part: LocalPosterior) -> pd.DataFrame:
     return part.frame
 
 
-def _table(part: DensePosterior, gaps: bool) -> pd.DataFrame:
+def _table(part: LocalPosterior, gaps: bool) -> pd.DataFrame:
     return part.table().assign(label=_labels(part, gaps).array)

@@ -41,7 +41,10 @@ class Scalar(Field):
 
 
 class Array(Field):
-    """Finite numbers from `low` up. Whole ones that are `below` a size are places in it."""
+    """Finite numbers from `low` up. Whole ones that are `below` a size are places in it.
+
+    With `gaps`, some may be NaN.
+    """
 
     def __init__(
         self,
@@ -49,8 +52,10 @@ class Array(Field):
         low: float = -math.inf,
         below: str | None = None,
         dtype: type = np.float64,
+        gaps: bool = False,
     ) -> None:
         self._shape, self._low, self._below = shape, low, below
+        self._gaps = gaps
         self._dtype = np.int32 if below else dtype
 
     def write(self, value: Any) -> Any:
@@ -62,6 +67,7 @@ class Array(Field):
         shape = tuple(sizes.setdefault(d, n) if isinstance(d, str) else d for d, n in dimensions)
         high = sizes[self._below] if self._below else math.inf
         within = np.isfinite(array) & (array >= self._low) & (array < high)
+        within |= self._gaps & np.isnan(array)
         if array.shape != shape or not within.all():
             raise ValueError("an array has the wrong shape, or a value out of range")
         return array
@@ -81,10 +87,10 @@ class Ids(Field):
 
 
 class CellList(Field):
-    """Cells on the sizes "workers" and "classes". Their number becomes the size "cells"."""
+    """Cells on the sizes "workers" and "classes". They set the sizes "cells" and "width"."""
 
     def write(self, value: Cells) -> Any:
-        return {"worker": value.worker, "heard": value.heard, "label": value.label}
+        return {name: getattr(value, name) for name in ("worker", "heard", "label", "collapsed")}
 
     def read(self, stored: Any, sizes: Sizes) -> Cells:
         sizes["cells"] = len(stored["worker"])
@@ -97,6 +103,8 @@ class CellList(Field):
         )
         if (places != np.arange(len(places))).any():
             raise ValueError("its cells are out of order")
+        cells = cells.in_form(bool(stored["collapsed"]))
+        sizes["width"] = cells.width
         return cells
 
 

@@ -54,7 +54,8 @@ def _statistics(old: dict[str, Any]) -> Statistics:
     domain = {"kind": "nominal", "ordered": False, "loose": old["loose_labels"]}
     renamed = {
         "domain": domain | {"labels": old["classes"]},
-        "cells": {part: old[f"cell_{part}"] for part in ("worker", "heard", "label")},
+        "cells": {part: old[f"cell_{part}"] for part in ("worker", "heard", "label")}
+        | {"collapsed": False},
         "by_cause": old["tally"],
     }
     return STATISTICS.read(old | renamed, {})
@@ -62,6 +63,8 @@ def _statistics(old: dict[str, Any]) -> Statistics:
 
 def _record(old: dict[str, Any]) -> WorkerRecord:
     own, checks = _statistics(old), np.nan_to_num(old["by_worker"]["checks"]).T
+    # The votes that matched gold were not counted.
+    checks = np.vstack([checks, np.where(checks[2] > 0, np.nan, 0)])
     return WorkerRecord(own.workers, own.domain, own.cells, own.counts, own.totals, *checks)
 
 

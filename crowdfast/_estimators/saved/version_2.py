@@ -16,7 +16,7 @@ from crowdfast._components.coins import CoinParameters
 from crowdfast._components.confusions import ConfusionParameters
 from crowdfast._components.copying import FreeCopyingParameters, TiedCopyingParameters
 from crowdfast._components.guessers import GuesserParameters
-from crowdfast._components.shares import ShareParameters
+from crowdfast._components.shares import ElectedParameters, ShareParameters
 from crowdfast._data.domain import Domain
 from crowdfast._engine.em import Convergence
 from crowdfast._engine.model import Parameters
@@ -39,8 +39,8 @@ NUMBER, FLAG = Scalar(float), Scalar(bool)
 WORKERS = Ids("worker", "workers")
 BY_WORKER = Array("workers", low=0)
 BY_CLASS = Array("classes", low=0)
-BY_CELL = Array("cells", "classes", low=0)
-BY_LABEL = Array("classes", "classes", low=0)
+BY_CELL = Array("cells", "width", low=0)
+BY_LABEL = Array("classes", "width", low=0)
 LEADERS = Array("workers", low=-1, below="workers")
 
 DOMAIN = Record(Domain, labels=Ids("label", "classes"), kind=Scalar(str), ordered=FLAG, loose=FLAG)
@@ -49,7 +49,7 @@ STATISTICS = Record(
     workers=WORKERS,
     domain=DOMAIN,
     cells=CellList(),
-    by_cause=Array("causes", "cells", "classes", low=0),
+    by_cause=Array("causes", "cells", "width", low=0),
     totals=BY_CLASS,
     pooled=BY_LABEL,
     leaders=LEADERS,
@@ -66,14 +66,20 @@ RECORD = Record(
     doubt=Array("workers"),
     n_checked=BY_WORKER,
     n_gold=BY_WORKER,
+    n_gold_right=Array("workers", low=0, gaps=True),
 )
 HISTORY = Record(History, record=Optional(RECORD), fingerprints=FINGERPRINTS)
 
 CONFUSIONS = Record(
-    ConfusionParameters, cells=CellList(), counts=BY_CELL, pseudo_counts=BY_LABEL, smoothing=NUMBER
+    ConfusionParameters,
+    cells=CellList(),
+    counts=Array("cells", "classes", low=0),
+    pseudo_counts=Array("classes", "classes", low=0),
+    smoothing=NUMBER,
 )
 ANNOTATORS = OneOf(
     confusions=CONFUSIONS,
+    elected=Record(ElectedParameters, cells=CellList(), counts=Array("cells", low=0)),
     coins=Record(CoinParameters, skill=BY_WORKER, smoothing=NUMBER),
     guessers=Record(
         GuesserParameters,
@@ -104,7 +110,7 @@ ABILITIES = Record(
 def parameters_of(kind: type[Parameters], annotators: Field = ANNOTATORS, **own: Field) -> Record:
     """Return the record of some parameters: those that all have, and their own."""
     shared = {"prevalence": BY_CLASS, "leaders": LEADERS, "crowd": BY_LABEL}
-    return Record(kind, annotators=annotators, **shared, **own)
+    return Record(kind, **shared, annotators=annotators, **own)
 
 
 def fit_of(parameters: Field) -> Record:

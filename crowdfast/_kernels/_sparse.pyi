@@ -1,0 +1,36 @@
+from typing import Any
+
+from crowdfast._engine.rows import Rows
+from crowdfast._utils.arrays import Codes, Floats, Offsets
+
+def run(
+    rows: Rows,
+    cell_label: Codes,
+    table: Floats,
+    prior: Floats,
+    shares: bool,
+    counts: Floats | None,
+    totals: Floats | None,
+    out: Any,
+) -> float: ...
+def rank(
+    starts: Offsets,
+    classes: Codes,
+    values: Floats,
+    scales: Floats,
+    base: Floats,
+    order: Codes,
+    slack: float,
+    top: Codes,
+    probabilities: Floats,
+) -> None: ...
+def look_up(
+    starts: Offsets,
+    classes: Codes,
+    values: Floats,
+    scales: Floats,
+    base: Floats,
+    offsets: Offsets,
+    wanted: Codes,
+    out: Floats,
+) -> None: ...

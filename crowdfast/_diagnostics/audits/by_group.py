@@ -13,7 +13,7 @@ import pandas as pd
 
 from crowdfast._data.matching import as_ids, example, locate
 from crowdfast._diagnostics.audits.intervals import Audited, Estimates
-from crowdfast._utils.arrays import Codes, Flags, Floats
+from crowdfast._utils.arrays import Codes, Flags
 from crowdfast._utils.errors import InputError
 
 MOST_COMPARED = 100  # groups, which make 4,950 differences
@@ -131,10 +131,10 @@ def differences(
     return pd.DataFrame(table, pd.MultiIndex.from_arrays(sides, names=["first", "second"]))
 
 
-def more_audits(growth: Floats, n_audited: int, n_open: int) -> int | None:
-    """Return the further tasks that the largest `Estimates.growth` takes; None if too many."""
-    if (most := growth.max()) <= 1:
+def more_audits(needed: float, n_audited: int, n_open: int) -> int | None:
+    """Return the tasks to add to an audit that needs this many; None if there are too few."""
+    if needed <= n_audited:
         return 0
-    if not (most - 1) * n_audited <= n_open:
+    if not needed - n_audited <= n_open:
         return None
-    return min(math.ceil((most - 1) * n_audited * _SAFETY), n_open)
+    return min(math.ceil(needed * _SAFETY) - n_audited, n_open)

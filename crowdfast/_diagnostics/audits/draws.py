@@ -90,26 +90,27 @@ def find_sample(
     if n_voted > _COMPARED:
         others = np.sort(np.random.default_rng(0).choice(others, _COMPARED, replace=False))
 
-    objection = None
+    objection, reviewed = None, places[:0]
     if drawn := [*_audits(_hashes(tasks[places]))]:
         audited = np.unique(np.concatenate([at for _, at in drawn]))
         objection = "were not drawn at random" if len(audited) < len(places) else None
         places = places[audited]
-    elif confidence is not None:
-        reviewed = _review(confidence(places), confidence(others), n_voted)
-        if len(reviewed):
-            objection = "are the least sure tasks, as a review's are"
-            others = others[confidence(others) > confidence(places[reviewed]).max()]
-            places = np.delete(places, reviewed)
+    elif confidence and len(at := _review(confidence(places), confidence(others), n_voted)):
+        objection = "are the least sure tasks, as a review's are"
+        reviewed, places = places[at], np.delete(places, at)
+        others = others[confidence(others) > confidence(reviewed).max()]
     if len(places) < LEAST_AUDIT or not len(others):
         few = f"are fewer than the {counted(LEAST_AUDIT, 'task')} that an audit needs"
         return Sample(places[:0], objection or few)
 
     own, usual = traits(places), traits(others)
     unlike = next((name for name in own if _differ(own[name], usual[name], len(own))), None)
-    if unlike is None or (drawn and _none_skipped(tasks, voted & ~known, places, drawn[0][0])):
-        return Sample(places, objection, bool(drawn))
-    return Sample(places[:0], f"differ from the other tasks in {unlike}")
+    if unlike and not (drawn and _none_skipped(tasks, voted & ~known, places, drawn[0][0])):
+        return Sample(places[:0], f"differ from the other tasks in {unlike}")
+    # The reviewed tasks get their share of the sample, evenly spaced in confidence.
+    n_more = round(len(reviewed) * len(places) / (n_voted - len(reviewed)))
+    more = reviewed[((np.arange(n_more) + 0.5) / max(n_more, 1) * len(reviewed)).astype(np.int64)]
+    return Sample(np.union1d(places, more), objection, bool(drawn))
 
 
 def _hashes(tasks: pd.Index) -> Hashes:

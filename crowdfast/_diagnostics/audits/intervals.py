@@ -44,7 +44,7 @@ class Estimates:
     centre: Floats
     variance: Floats
     third: Floats
-    #: The part of the variance that would remain if every task were audited.
+    #: The part of the variance that does not fall with the audit's size.
     floor: Floats
     n_audited: Floats
     bounds: tuple[float, float]
@@ -72,8 +72,8 @@ class Audited:
 
     #: The true value, or NaN.
     outcome: Floats
-    #: The rows whose outcome is known because they were drawn at random. Other known rows count
-    #: for themselves, and say nothing of the rest.
+    #: A random sample of all the rows, whose outcomes are known. Other known rows say nothing of
+    #: the rest.
     sampled: Flags
     #: Rows × predictors of the outcome, on its scale. None may have seen its own row's outcome.
     #: The first is reported for a group without audited tasks.
@@ -87,28 +87,24 @@ class Audited:
 
     def means(self) -> Estimates:
         """Estimate each group's mean, over these tasks and others like them."""
-        fit, known = self._fit, np.flatnonzero(~np.isnan(self.outcome) & ~self.sampled)
-        drawn_from = fit.n + self._n_unknown
-        n_tasks = np.maximum(drawn_from + self._sum(1.0, known), 1)
-        total, share = self._sum(self.outcome[known], known), drawn_from / n_tasks
-        mean = (fit.x_sum + self._unknown_sum) / np.maximum(drawn_from, 1)[:, None]
-        value, centre = (total / n_tasks + share * each for each in fit.at(mean))
-
-        n, most = fit.n + 4 * _PSEUDO_WEIGHT, drawn_from + 4 * _PSEUDO_WEIGHT
-        n_tasks = n_tasks + 4 * _PSEUDO_WEIGHT
-        floor = fit.outcome.variance / n_tasks
-        variance = share**2 * fit.residual.variance * (1 / n - 1 / most) + floor
-        third = share**3 * fit.residual.third * (n**-2 - most**-2) + fit.outcome.third / n_tasks**2
-        floor = floor - share**2 * fit.residual.variance / most  # so that the rest falls as 1 / n
-        return self._estimates(value, centre, variance, 2 * third, floor)
+        fit = self._fit
+        n, n_tasks = fit.n + 4 * _PSEUDO_WEIGHT, self._n_tasks + 4 * _PSEUDO_WEIGHT
+        floor = (fit.outcome.variance - fit.residual.variance) / n_tasks
+        third = fit.residual.third / n**2 + (fit.outcome.third - fit.residual.third) / n_tasks**2
+        variance = fit.residual.variance / n + floor
+        return self._estimates(*self._means, variance, 2 * third, floor)
 
     def unknown_means(self) -> Estimates:
         """Estimate each group's mean over its tasks whose outcome is not known; it needs some."""
-        fit, n_unknown = self._fit, np.maximum(self._n_unknown, 1)
-        value, centre = fit.at(self._unknown_sum / n_unknown[:, None])
-        n, floor = fit.n + 4 * _PSEUDO_WEIGHT, fit.residual.variance / n_unknown
-        third = fit.residual.third * (2 / n**2 + 3 / (n * n_unknown) + n_unknown**-2.0)
-        return self._estimates(value, centre, fit.residual.variance / n + floor, third, floor)
+        fit, (value, centre), n_tasks = self._fit, self._means, self._n_tasks
+        n, n_unknown = fit.n + 4 * _PSEUDO_WEIGHT, np.maximum(self._sum(np.isnan(self.outcome)), 1)
+        rest = (n_tasks * value - self._sum(np.nan_to_num(self.outcome))) / n_unknown
+        undrawn = np.maximum(n_tasks - fit.n, 1)
+        scale = undrawn / n_unknown
+        floor = scale**2 * fit.residual.variance / undrawn
+        variance = scale**2 * fit.residual.variance / n + floor
+        third = scale**3 * fit.residual.third * (2 / n + 1 / undrawn) * (1 / n + 1 / undrawn)
+        return self._estimates(rest, rest + centre - value, variance, third, floor)
 
     def difference(self, pairs: Integers | None = None) -> Estimates:
         """Estimate the mean of group 0 less that of group 1.
@@ -121,7 +117,10 @@ class Audited:
             own = self._influences(means.value)
             together = np.bincount(pairs, own)
             # The pseudo-tasks' part stays, however alike the pairs are.
-            least = np.sum(_PSEUDO_WEIGHT / (self._fit.n + 2) ** 2) * np.ptp(self._corners) ** 2
+            least = (
+                np.sum(_PSEUDO_WEIGHT / (self._fit.n + 4 * _PSEUDO_WEIGHT) ** 2)
+                * np.ptp(self._corners) ** 2
+            )
             change = max(together @ together - own @ own, min(least - variance, 0))
             variance, floor = variance + change, floor + min(change, 0) * floor / variance
         sign, span = np.array([[1, -1]]), self.bounds[1] - self.bounds[0]
@@ -130,21 +129,24 @@ class Audited:
 
     def _influences(self, means: Floats) -> Floats:
         """Return each row's part in the error of `difference`."""
-        fit, group, known = self._fit, self._group, ~np.isnan(self.outcome)
-        guess = (fit.y - fit.x @ fit.slopes)[group] + self.predictors @ fit.slopes
-        n_tasks = np.maximum(self._sum(1.0), 1)
-        own = np.where(known, self.outcome, guess) - means[group]
-        at = np.flatnonzero(self.sampled)
-        own[at] += (self.outcome[at] - guess[at]) * (self._n_unknown / (fit.n + 2))[group[at]]
-        return own * (np.array([1, -1]) / n_tasks)[group]
+        fit, group, at = self._fit, self._group, np.flatnonzero(self.sampled)
+        guess = self.predictors @ fit.slopes + (fit.y - fit.x @ fit.slopes)[group]
+        own = (guess - means[group]) / self._n_tasks[group]
+        own[at] += (self.outcome[at] - guess[at]) / (fit.n + 4 * _PSEUDO_WEIGHT)[group[at]]
+        return np.where(group, -own, own)
 
     def _estimates(self, value: Floats, *cumulants: Floats) -> Estimates:
-        n, known = self._fit.n, np.flatnonzero(~np.isnan(self.outcome))
-        total = self._unknown_sum[:, 0] + self._sum(self.outcome[known], known)
-        guess = total / np.maximum(self._n_unknown + self._sum(1.0, known), 1)
-        centre, variance, third, floor = (np.where(n > 0, each, np.nan) for each in cumulants)
-        value = np.clip(np.where(n > 0, value, guess), *self.bounds)
-        return Estimates(value, centre, variance, third, floor, n, self.bounds)
+        if not (audited := self._fit.n > 0).all():
+            guess = np.where(np.isnan(self.outcome), self.predictors[:, 0], self.outcome)
+            value = np.where(audited, value, self._sum(guess) / self._n_tasks)
+        centre, variance, third, floor = (np.where(audited, each, np.nan) for each in cumulants)
+        value = np.clip(value, *self.bounds)
+        return Estimates(value, centre, variance, third, floor, self._fit.n, self.bounds)
+
+    @cached_property
+    def _means(self) -> tuple[Floats, Floats]:
+        sums = np.column_stack([self._sum(column) for column in self.predictors.T])
+        return self._fit.at(sums / self._n_tasks[:, None])
 
     @cached_property
     def _group(self) -> Integers:
@@ -154,20 +156,14 @@ class Audited:
     def _n_groups(self) -> int:
         return int(self._group.max(initial=0)) + 1
 
-    def _sum(self, values: Any, at: Any = slice(None)) -> Floats:
-        """Add up some rows' values by group."""
-        group = self._group[at]
-        weights = np.ones(len(group)) if self.weights is None else self.weights[at]
-        return np.bincount(group, weights * values, self._n_groups).astype(np.float64)
-
     @cached_property
-    def _n_unknown(self) -> Floats:
-        return self._sum(np.isnan(self.outcome))
+    def _n_tasks(self) -> Floats:
+        return np.maximum(self._sum(np.ones(len(self.outcome))), 1)
 
-    @cached_property
-    def _unknown_sum(self) -> Floats:
-        unknown = np.isnan(self.outcome)
-        return np.column_stack([self._sum(column * unknown) for column in self.predictors.T])
+    def _sum(self, values: Any) -> Floats:
+        """Add up the tasks' values by group."""
+        values = values if self.weights is None else values * self.weights
+        return np.bincount(self._group, values, self._n_groups)
 
     @cached_property
     def _corners(self) -> Floats:
@@ -198,9 +194,9 @@ class _Regression:
             return np.bincount(group, values, n_groups).astype(np.float64)
 
         self.n = sums(np.ones(len(y)))
-        self.x_sum = np.column_stack([sums(column) for column in x.T])
+        x_sum = np.column_stack([sums(column) for column in x.T])
         self.x, self.y = (
-            self.x_sum / np.maximum(self.n, 1)[:, None],
+            x_sum / np.maximum(self.n, 1)[:, None],
             sums(y) / np.maximum(self.n, 1),
         )
         pseudo_x, pseudo_y = corners[_LOW_HIGH]

@@ -158,7 +158,7 @@ def _places(tasks: pd.Index, index: pd.Index) -> Codes:
     if not index.is_unique:
         raise InputError(f"the task {example(index[index.duplicated()])} has several rows of y")
     places = locate(tasks, index)
-    if not (n_found := np.count_nonzero(places >= 0)):
+    if not (n_found := int(np.count_nonzero(places >= 0))):
         raise InputError(
             f"X has ids like {example(tasks)}, and y has {example(index)}; "
             "index both by task, or pass y.to_numpy() to pair them row by row"

@@ -55,7 +55,7 @@ def test_an_array_is_joined_by_position_only_if_its_features_bear_that_out(form)
 def test_a_duplicated_index_is_refused_only_where_it_is_joined(make):
     twice = pd.DataFrame(X, np.arange(N) // 2)
     for arguments in [(VOTES,), (PIVOT,), (Y, GOLD)]:
-        with pytest.raises(cf.InputError, match="several rows of X|different indexes"):
+        with pytest.raises(cf.InputError, match=r"several rows of X|different indexes"):
             make().fit(twice, *arguments)
     truth = CROWD.truth.where(np.arange(N) % 4 == 0).set_axis(twice.index)
     same(make().fit(twice, pd.DataFrame(Y, twice.index), truth), make().fit(X, Y, GOLD))

@@ -46,7 +46,9 @@ _EASE_POWERS = np.array([[1], [1], [2], [2], [2]])
 class LevelTable:
     """The parameters in the form that a pass over some cells needs."""
 
-    def __init__(self, cells: Cells, ability: Floats, spread: float) -> None:
+    def __init__(self, cells: Cells, ability: Floats, spread: float, prevalence: Floats) -> None:
+        self.prior = prevalence * cells.n_classes
+        self.log_class = np.append(np.log(self.prior), 0)
         self.cells, self.ability, self.spread = cells, ability, spread
         self.ease, self.n_others = np.exp(spread * LEVELS), max(1, cells.n_classes - 1)
         #: Workers × levels: the log-probability of any one wrong label.
@@ -61,7 +63,7 @@ class LevelTable:
         levels: Floats | None = None,
     ) -> float:
         """Make a pass, as `_glad.run` describes."""
-        cells = self.cells.worker, self.cells.label, self.cells.n_classes
+        cells = self.cells.worker, self.cells.label, self.prior, self.log_class
         parameters = self.ability, self.ease, self.log_wrong
         return best(_glad).run(rows, *cells, *parameters, counts, posterior, levels)
 
@@ -77,24 +79,19 @@ class AbilityParameters(AnnotatorParameters):
     level_counts: Floats
     smoothing: float = SMOOTHING
 
-    def table(self, cells: Cells) -> LevelTable:
+    def table(self, cells: Cells, prevalence: Floats) -> LevelTable:
         strangers = np.full(cells.n_workers - len(self.ability), self.typical)
-        return LevelTable(cells, np.append(self.ability, strangers), self.spread)
+        return LevelTable(cells, np.append(self.ability, strangers), self.spread, prevalence)
 
     def log_prob(self, cells: Cells) -> Floats:
         """Return the table for a task of unknown ease. It serves reports, and not the fit."""
-        wrong = np.exp(self.table(cells).log_wrong).mean(axis=1)[cells.worker]
+        wrong = np.exp(self.table(cells, np.ones(1)).log_wrong).mean(axis=1)[cells.worker]
         return cells.table(np.log(1 - (cells.n_classes - 1) * wrong), np.log(wrong))
-
-    def log_ease(self, batch: Batch) -> Any:
-        """Return the expected log ease of a batch's tasks, which must be in memory."""
-        levels, _ = batch.tasks.fill(_infer_levels, len(LEVELS), self.table(batch.cells))
-        return levels @ (self.spread * LEVELS)
 
 
 @dataclass(frozen=True, eq=False)
 class GladParameters(Parameters):
-    """Classes are equally likely, since a learned prevalence would absorb the workers' bias."""
+    """The classes' prevalence is given, since a learned one would absorb the workers' bias."""
 
     annotators: AbilityParameters
 
@@ -105,7 +102,13 @@ class GladParameters(Parameters):
 
     def infer(self, batch: Batch) -> Any:
         cells = batch.cells
-        return batch.tasks.fill(_infer, cells.n_classes, self.annotators.table(cells))[0]
+        table = self.annotators.table(cells, self.prevalence)
+        return batch.tasks.fill(_infer, cells.n_classes, table)[0]
+
+    def log_ease(self, batch: Batch) -> Any:
+        """Return the expected log ease of a batch's tasks, which must be in memory."""
+        table = self.annotators.table(batch.cells, self.prevalence)
+        return batch.tasks.fill(_infer_levels, len(LEVELS), table)[0] @ (table.spread * LEVELS)
 
 
 class Scores(NamedTuple):
@@ -116,12 +119,15 @@ class Scores(NamedTuple):
 
 
 class Abilities:
-    """The M-step. Abilities have a normal prior at that of the crowd as a whole."""
+    """The M-step. Abilities have a normal prior at `means`, or where NaN, at the crowd's."""
 
-    def __init__(self, statistics: Statistics, earlier: Floats | None = None) -> None:
+    def __init__(
+        self, statistics: Statistics, earlier: Floats | None = None, means: Floats | float = np.nan
+    ) -> None:
         #: The level counts of earlier batches, if there were any.
         self._earlier, self._statistics = earlier, statistics
         self.typical = float(np.interp(statistics.crowd_accuracy, _ACCURACIES, _ABILITIES))
+        self.means = np.where(np.isnan(means), self.typical, means)
         self.precision = 1 / max(1, self.typical**2)
 
     def rough(self) -> Floats:
@@ -137,7 +143,7 @@ class Abilities:
 
     def log_prior(self, table: LevelTable) -> float:
         """Return the log prior, with the expected log-likelihood of earlier batches."""
-        total = -self.precision * np.square(table.ability - self.typical).sum() / 2
+        total = -self.precision * np.square(table.ability - self.means).sum() / 2
         total -= SPREAD_PRECISION * (table.spread - SPREAD) ** 2 / 2
         if self._earlier is not None:
             votes, right = np.hsplit(self._earlier, 2)
@@ -150,7 +156,7 @@ class Abilities:
         weights = table.ease**_EASE_POWERS * _LEVEL_POWERS
         best(_glad).differentiate(counts, table.log_wrong, table.n_others, weights, sums)
         slope, spread_slope, curve, cross, spread_curve = sums
-        slope -= self.precision * (ability - self.typical)
+        slope -= self.precision * (ability - self.means)
         curve += self.precision
 
         # Abilities are tied only through the spread, so eliminate them first.
@@ -172,16 +178,19 @@ class EqualClasses(Prevalence):
         return np.full(len(parameters.totals), -math.log(len(parameters.totals)))
 
 
-def fit_abilities(batch: Batch, start: Start, stopping: Stopping) -> Fit:
-    """Fit GLAD to a batch."""
+def fit_abilities(
+    batch: Batch, start: Start, stopping: Stopping, prevalence: Floats, means: Floats | float
+) -> Fit:
+    """Fit GLAD to a batch, given the classes' prevalence and any means of the abilities' priors."""
     batch, earlier = align(batch, start.earlier)
     # One step of the model without ease finds where to start, and heeds gold in doing so.
     classes, once = EqualClasses(earlier.totals, smoothed=True), Stopping(1, math.inf)
     first = train(batch, earlier, Coins, classes, once, start.warm).statistics
-    abilities, scores = _starting(first, start)
+    abilities, scores = _starting(first, start, means)
 
     def table_at(scores: Scores) -> LevelTable:
-        return LevelTable(batch.cells, scores.ability, min(float(scores.spread[0]), SPREAD))
+        spread = min(float(scores.spread[0]), SPREAD)
+        return LevelTable(batch.cells, scores.ability, spread, prevalence)
 
     def step(scores: Scores) -> tuple[float, Scores]:
         table = table_at(scores)
@@ -196,19 +205,21 @@ def fit_abilities(batch: Batch, start: Start, stopping: Stopping) -> Fit:
     statistics = replace(first, by_cause=by_cause, totals=totals)
     counts = abilities.with_earlier(counts)
     found = AbilityParameters(table.ability, abilities.typical, table.spread, counts)
-    parameters = GladParameters.with_equal_classes(found, statistics)
+    parameters = replace(
+        GladParameters.with_equal_classes(found, statistics), prevalence=prevalence
+    )
     return Fit(statistics, parameters, posterior, Convergence.of(run, log_likelihood))
 
 
-def _starting(first: Statistics, start: Start) -> tuple[Abilities, Scores]:
+def _starting(first: Statistics, start: Start, means: Floats | float) -> tuple[Abilities, Scores]:
     """Return the M-step, and where to start: with what the last fit knows, and else roughly."""
     if start.last is None:
-        abilities = Abilities(first)
+        abilities = Abilities(first, None, means)
         return abilities, Scores(abilities.rough(), np.array([SPREAD]))
     last, workers = start.last.parameters.annotators, (start.last.workers, first.workers)
     assert isinstance(last, AbilityParameters)
     earlier = None if start.earlier.is_empty else reindexed(last.level_counts, *workers, 0.0)
-    abilities = Abilities(first, earlier)
+    abilities = Abilities(first, earlier, means)
     ability = reindexed(last.ability, *workers, abilities.rough())
     return abilities, Scores(ability, np.array([last.spread]))
 

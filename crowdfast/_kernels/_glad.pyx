@@ -28,7 +28,7 @@ cdef struct Support:  # what one task's votes say for a class
 
 cdef struct Task:
     Py_ssize_t first, end  # its entries
-    double n_last          # how many classes the last of them stands for
+    double n_last          # the prior of the last one's classes, in classes of mean prior
     double top             # what was taken from its log-probabilities
     double mass            # the sum of its probabilities
 
@@ -38,6 +38,8 @@ cdef struct Pass:
     const int32_t* worker
     const int32_t* label
     Py_ssize_t n_classes
+    const double* prior      # by class, with a mean of 1
+    const double* log_class  # its log, and 0 for the classes without votes
     const double* ability
     const double* log_wrong
     double log_others
@@ -78,7 +80,11 @@ cdef inline Task score(Pass* p, Py_ssize_t i, Py_ssize_t first) noexcept nogil:
     strip_store(&held, all_wrong, LEVELS)
 
     cdef Py_ssize_t n_unvoted = p.n_classes - (end - first)
-    cdef Task task = Task(first, end + (n_unvoted > 0), max(1, n_unvoted), 0, 0)
+    cdef Task task = Task(first, end + (n_unvoted > 0), 1, 0, 0)
+    if n_unvoted:
+        task.n_last = p.n_classes
+        for entry in range(first, end):
+            task.n_last -= p.prior[p.listed[entry]]
     p.listed[end] = p.n_classes
     if gold >= 0 and p.support[gold].votes == 0:
         p.listed[end], task.n_last = gold, 1
@@ -87,7 +93,7 @@ cdef inline Task score(Pass* p, Py_ssize_t i, Py_ssize_t first) noexcept nogil:
         tops[g] = IMPOSSIBLE
     for entry in range(first, task.end):
         k = p.listed[entry]
-        ability, shift = p.support[k].ability, p.support[k].votes * p.log_others
+        ability, shift = p.support[k].ability, p.support[k].votes * p.log_others + p.log_class[k]
         if gold >= 0 and k != gold:
             shift = IMPOSSIBLE
         p.support[k].votes = p.support[k].ability = 0
@@ -141,7 +147,7 @@ cdef inline void export(Pass* p, Task* task, double* posterior) noexcept nogil:
     if p.listed[entry] == p.n_classes:
         unvoted = total(p.joint + entry * LEVELS) / task.mass
     for k in range(p.n_classes):
-        posterior[k] = unvoted
+        posterior[k] = unvoted * p.prior[k]
     for entry in range(task.first, task.end):
         if p.listed[entry] < p.n_classes:
             posterior[p.listed[entry]] = total(p.joint + entry * LEVELS) / task.mass
@@ -151,7 +157,8 @@ def run(
     rows,
     const int32_t[::1] worker,
     const int32_t[::1] label,
-    Py_ssize_t n_classes,
+    const double[::1] prior,
+    const double[::1] log_class,
     const double[::1] ability,
     const double[::1] ease,
     const double[:, ::1] log_wrong,
@@ -163,14 +170,16 @@ def run(
 
     `worker` and `label` describe the cells. To each worker's row of `counts` are added their
     expected votes at each level, and then their expected right ones. `posterior` and `levels`
-    get each task's probabilities.
+    get each task's probabilities. `prior` is by class, with a mean of 1, and `log_class` is its
+    log, followed by a 0.
     """
     cdef Pass p
+    cdef Py_ssize_t n_classes = prior.shape[0]
     p.rows = open_rows(rows, worker.shape[0])
     cdef bint counting = counts is not None
     cdef bint by_class = posterior is not None, by_level = levels is not None
     if not (
-        n_classes > 0
+        0 < n_classes == len(log_class) - 1
         and (len(label), len(ease)) == (len(worker), LEVELS)
         and (len(log_wrong), log_wrong.shape[1]) == (len(ability), LEVELS)
         and (not counting or (len(counts), counts.shape[1]) == (len(ability), 2 * LEVELS))
@@ -182,6 +191,7 @@ def run(
     cdef Py_ssize_t at, g, size, end, first = 0, room = GROUP * (n_classes + 1)
     p.worker, p.label, p.n_classes = &worker[0], &label[0], n_classes
     p.ability, p.log_wrong = &ability[0], &log_wrong[0, 0]
+    p.prior, p.log_class = &prior[0], &log_class[0]
     p.log_others = fast_log(max(1, n_classes - 1))
     for g in range(LEVELS):
         p.ease[g], p.log_prior[g] = ease[g], -fast_log(n_classes * LEVELS)

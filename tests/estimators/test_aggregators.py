@@ -35,7 +35,7 @@ def test_results_have_crowd_kits_shapes(model, crowd):
     assert (fitted.probas_.idxmax(axis=1) == fitted.labels_).all()
     assert fitted.errors_.index.names == ["worker", "label"]
     assert fitted.errors_.groupby("worker").sum().to_numpy() == pytest.approx(1)
-    assert fitted.skills_.index.tolist() == list(range(12))
+    assert sorted(fitted.skills_.index) == list(range(12))
     assert fitted.priors_.sum() == pytest.approx(1)
     assert fitted.converged_
     assert fitted.n_iter_ == len(fitted.loss_history_)

@@ -63,7 +63,10 @@ def test_a_pass_is_the_definition_and_gives_its_gradient(build, problem):
     cells = Cells.every(3, n_classes)
     codes = np.int32([worker * n_classes + label for task in tasks for worker, label in task])
     rows = Rows(np.cumsum([0, *map(len, tasks)]), codes, len(cells), gold, weights)
-    crowd, counts = LevelTable(cells, ability, 0.6), np.zeros((3, 2 * len(LEVELS)))
+    crowd, counts = (
+        LevelTable(cells, ability, 0.6, np.full(cells.n_classes, 1 / cells.n_classes)),
+        np.zeros((3, 2 * len(LEVELS))),
+    )
     posterior, levels = np.empty((len(tasks), n_classes)), np.empty((len(tasks), len(LEVELS)))
     found = crowd.run(rows, counts, posterior, levels)
 
@@ -92,7 +95,7 @@ def test_near_its_optimum_the_m_step_is_newtons(build):
     right = votes * special.expit(np.outer(best[:3], np.exp(best[3] * LEVELS)))
     near = best + 1e-3 * np.array([1, -2, 1, 2])
     step = Abilities(learned).m_step(
-        LevelTable(learned.cells, near[:3], near[3]), np.c_[votes, right]
+        LevelTable(learned.cells, near[:3], near[3], np.ones(1)), np.c_[votes, right]
     )
     assert np.concatenate(step) == pytest.approx(best, abs=2e-5)
 

@@ -33,7 +33,7 @@ def test_the_fit_is_numpys(n_classes):
 @pytest.mark.parametrize("smoothing", [0, 4])
 def test_simulated_workers_are_recovered(n_classes, smoothing):
     crowd, competence, habits = guessers(40_000, n_classes)
-    model = cf.MACE(smoothing=smoothing).fit(crowd.votes)
+    model = cf.MACE(smoothing=smoothing).fit(cf.Votes(crowd.votes))
     assert model.spamming_ == pytest.approx(np.c_[1 - competence, competence], abs=0.025)
     assert model.thetas_ == pytest.approx(habits, abs=0.04)
     assert model.errors_.to_numpy() == pytest.approx(np.vstack(crowd.confusion.mT), abs=0.025)
@@ -71,7 +71,7 @@ def test_a_rare_label_that_nobody_checks_is_kept():
 
 
 def test_a_loaded_model_has_the_same_workers(tmp_path):
-    model = cf.MACE().fit(guessers(100, 3)[0].votes)
+    model = cf.MACE().fit(cf.Votes(guessers(100, 3)[0].votes))
     model.save(tmp_path / "model")
     loaded = cf.load(tmp_path / "model")
     assert np.array_equal(loaded.spamming_, model.spamming_)

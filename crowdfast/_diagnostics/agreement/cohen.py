@@ -9,13 +9,14 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
+from crowdfast._data.cells import Cells
 from crowdfast._diagnostics.agreement.catalogue import Weights, weighted
 from crowdfast._diagnostics.agreement.ratio import divide
 from crowdfast._diagnostics.agreement.responses import Responses, read
 from crowdfast._engine.backend import add
 from crowdfast._kernels import _agreement
 from crowdfast._utils import threads
-from crowdfast._utils.arrays import Floats
+from crowdfast._utils.arrays import Codes, Floats, Offsets
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import check_choice, check_count
 
@@ -89,17 +90,27 @@ def cohen_kappa(
     return pd.DataFrame(columns | {"kappa": 1 - divide(observed * shared, chance)}, index)
 
 
+def shared_and_agreed(offsets: Offsets, codes: Codes, cells: Cells) -> Floats:
+    """Return four rows: a worker, a later one, the tasks that they share, and their agreements."""
+    labels = pd.RangeIndex(cells.n_classes)
+    responses = Responses(offsets, codes, cells.worker, cells.label, cells.n_workers, labels)
+    try:
+        return _find_pairs(responses, np.empty((0, 0)), 1).T[:4]
+    except InputError as error:
+        raise InputError(f"too many workers meet: {str(error).partition(';')[0]}") from None
+
+
 def _find_pairs(responses: Responses, distances: Floats, least: int) -> Floats:
     """Return the rows that `_agreement.pairs` finds, sorted, by whichever method is faster."""
     per_task = np.diff(responses.offsets)
-    if per_task.max() > MAX_VOTES_ON_A_TASK:
+    if per_task.max(initial=0) > MAX_VOTES_ON_A_TASK:
         responses = _without_visitors(responses, least)
         per_task = np.diff(responses.offsets)
     width = responses.n_workers * responses.n_labels
     work = 20 * len(responses.codes) + int(per_task @ per_task)
     if width <= _WIDEST and 10_000_000 + (len(per_task) // 100 + 10) * width**2 < work:
         return _dense_pairs(responses, distances, least, work)
-    if per_task.max() > MAX_VOTES_ON_A_TASK:
+    if per_task.max(initial=0) > MAX_VOTES_ON_A_TASK:
         raise InputError(
             f"one task has {per_task.max():,} votes by workers with {least:,} or more, and pairs "
             f"are compared on at most {MAX_VOTES_ON_A_TASK:,}; raise min_shared=, or leave out "

@@ -66,8 +66,8 @@ class Responses:
                 f"{needed_for} needs labels that are numbers, not "
                 f"{example(self.names, int(np.isfinite(values).argmin()))}; or list them in order="
             )
-        values, first, place = np.unique(values, return_index=True, return_inverse=True)
-        label = place.astype(np.int32)[self.label]
+        values, first, rank = np.unique(values, return_index=True, return_inverse=True)
+        label = rank.astype(np.int32)[self.label]
         return replace(self, label=label, names=self.names[first], values=values)
 
     def tallies(self) -> Tallies:
@@ -75,7 +75,7 @@ class Responses:
 
     def tallies_of_two(self) -> Tallies:
         """Return what `Cohen` takes: the tasks with one vote from each of the two workers."""
-        label: Any = self.label + self.worker * self.n_labels
+        label = (self.label + self.worker * self.n_labels).astype(np.int32)
         second = np.repeat([0, 1], self.n_labels)
         tallies = Tallies.count(self.offsets, self.codes, label, 2 * self.n_labels)
         return tallies.take(np.flatnonzero((tallies.n_votes == 2) & (tallies.counts @ second == 1)))

@@ -1,0 +1,5 @@
+"""crowd-kit's measures of votes and workers."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -56,7 +56,7 @@ class SparseRows:
         def rank(at: slice) -> None:
             _sparse.rank(*self._arrays(at), order, slack, top[at], probabilities[at])
 
-        threads.over(rank, len(self), 20 * n)
+        threads.over(rank, len(self), 30 * n)
         return top, probabilities
 
     def look_up(self, offsets: Offsets, wanted: Codes) -> Floats:

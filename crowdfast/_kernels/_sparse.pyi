@@ -12,7 +12,11 @@ def run(
     counts: Floats | None,
     totals: Floats | None,
     out: Any,
+    elected: Codes | None = None,
 ) -> float: ...
+def list_mistakes(
+    rows: Rows, cell_label: Codes, elected: Codes, n_classes: int, keys: Offsets
+) -> int: ...
 def rank(
     starts: Offsets,
     classes: Codes,

@@ -7,13 +7,16 @@ scale × prior[k]. Tables and counts have two columns: the cell's label is the c
 import numpy as np
 
 from libc.math cimport INFINITY, exp, log
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
 from crowdfast._kernels.hashing cimport prefetch
 
 
 cdef enum:
     AHEAD = 24  # votes
+
+
+cdef double TIE = 1e-9
 
 
 cdef struct Task:
@@ -76,6 +79,18 @@ cdef inline void to_shares(Task* task) noexcept nogil:
     task.scale = 0
 
 
+cdef inline int32_t likeliest(const Task* task) noexcept nogil:
+    """Return the class of the largest entry: the lowest, of those that tie."""
+    cdef Py_ssize_t at
+    cdef double top = 0
+    cdef int32_t best = INT32_MAX
+    for at in range(task.size):
+        top = max(top, task.values[at])
+    for at in range(task.size):
+        best = min(best, task.classes[at] if task.values[at] >= top * (1 - TIE) else INT32_MAX)
+    return best
+
+
 def run(
     rows,
     const int32_t[::1] cell_label,
@@ -85,12 +100,15 @@ def run(
     double[:, ::1] counts,
     double[::1] totals,
     out,
+    int32_t[::1] elected=None,
 ):
     """Return the rows' log-likelihood, and fill whichever outputs are not None.
 
     `table` holds log P(vote | class), and `prior` is not a log. `counts` and `totals` are added to.
     `out` has the arrays of `SparseRows`, with room for an entry a vote and one more a row. With
     `shares`, the table's first column is a vote's weight, and shares take the posterior's place.
+    With `elected`, each row's likeliest class (-1 if it has no entry) goes there, and takes all of
+    the row's counts.
     """
     cdef const int64_t[::1] offsets = rows.offsets
     cdef const int32_t[::1] cells = rows.cells, gold = rows.gold
@@ -99,6 +117,7 @@ def run(
     cdef Py_ssize_t last = offsets[n_rows] - 1
     cdef bint counting = counts is not None, exporting = out is not None
     cdef bint has_gold = gold is not None, weighted = weights is not None
+    cdef bint electing = elected is not None
     cdef int64_t[::1] starts
     cdef int32_t[::1] classes
     cdef double[::1] values, scales
@@ -108,6 +127,8 @@ def run(
         table.shape[0], 2, n_classes
     ):
         raise ValueError("the counts do not match the table")
+    if electing and elected.shape[0] != n_rows:
+        raise ValueError("the outputs do not match the rows")
     if exporting:
         starts, classes, values, scales = out
         if not starts.shape[0] - 1 == scales.shape[0] == n_rows or (
@@ -147,6 +168,10 @@ def run(
                     classes[starts[i] + at] = task.classes[at]
                     values[starts[i] + at] = task.values[at]
                 starts[i + 1], scales[i] = starts[i] + task.size, task.scale if task.size else 1
+            if electing:
+                elected[i] = likeliest(&task) if task.size else -1
+                if task.size:
+                    certain(&task, elected[i])
             if counting:
                 own = task.scale
                 for at in range(task.size):
@@ -163,6 +188,24 @@ def run(
             for at in range(n_classes):
                 totals[at] = max(totals[at] + scaled * prior[at], 0)
     return log_likelihood
+
+
+def list_mistakes(
+    rows, const int32_t[::1] cell_label, const int32_t[::1] elected, int64_t n_classes,
+    int64_t[::1] keys,
+):
+    """List cell × classes + the elected class for each vote against it, and return their number."""
+    cdef const int64_t[::1] offsets = rows.offsets
+    cdef const int32_t[::1] cells = rows.cells
+    cdef Py_ssize_t i, vote, found = 0, n_rows = offsets.shape[0] - 1
+    if elected.shape[0] != n_rows or keys.shape[0] < offsets[n_rows] - offsets[0]:
+        raise ValueError("the outputs do not match the rows")
+    with nogil:
+        for i in range(n_rows):
+            for vote in range(offsets[i], offsets[i + 1]):
+                keys[found] = cells[vote] * n_classes + elected[i]
+                found += cell_label[cells[vote]] != elected[i]
+    return found
 
 
 def rank(

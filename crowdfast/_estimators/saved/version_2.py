@@ -15,8 +15,9 @@ from crowdfast._components.abilities import LEVELS, AbilityParameters, GladParam
 from crowdfast._components.coins import CoinParameters
 from crowdfast._components.confusions import ConfusionParameters
 from crowdfast._components.copying import FreeCopyingParameters, TiedCopyingParameters
+from crowdfast._components.elected import ElectedParameters
 from crowdfast._components.guessers import GuesserParameters
-from crowdfast._components.shares import ElectedParameters, ShareParameters
+from crowdfast._components.shares import ShareParameters
 from crowdfast._data.domain import Domain
 from crowdfast._engine.em import Convergence
 from crowdfast._engine.model import Parameters
@@ -79,7 +80,13 @@ CONFUSIONS = Record(
 )
 ANNOTATORS = OneOf(
     confusions=CONFUSIONS,
-    elected=Record(ElectedParameters, cells=CellList(), counts=Array("cells", low=0)),
+    elected=Record(
+        ElectedParameters,
+        cells=CellList(),
+        right=Array("cells", low=0),
+        keys=Array("keys", low=0, dtype=np.int64),
+        mistakes=Array("keys", low=0),
+    ),
     coins=Record(CoinParameters, skill=BY_WORKER, smoothing=NUMBER),
     guessers=Record(
         GuesserParameters,

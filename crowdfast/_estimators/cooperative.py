@@ -44,8 +44,8 @@ class Cooperative(IterativeAggregator, Followers):
 
     References
     ----------
-    The paper on cooperative crowdsourcing that docs/cooperative.md cites and corrects, which
-    extends V. Raykar et al., "Learning from crowds", JMLR 11, 2010.
+    V. Raykar et al., "Learning from crowds", JMLR 11, 2010, and the paper on cooperative
+    crowdsourcing that extends it. docs/cooperative.md corrects that paper's M-step.
 
     Examples
     --------

@@ -9,7 +9,17 @@ _PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
 class InputError(ValueError):
-    """The data or settings cannot be used. The message names the cause."""
+    """The data or settings cannot be used. The message names the cause.
+
+    Examples
+    --------
+    >>> import crowdfast as cf
+    >>> try:
+    ...     cf.DawidSkene(n_iter=-1).fit([[0, 0], [1, 1]])
+    ... except cf.InputError as error:
+    ...     print(error)
+    n_iter must be a whole number from ... up, not -1
+    """
 
 
 class NotFittedError(InputError, AttributeError):
@@ -17,11 +27,28 @@ class NotFittedError(InputError, AttributeError):
 
 
 class CrowdfastWarning(UserWarning):
-    """The result stands, but may not mean what it usually does."""
+    """The result stands, but may not mean what it usually does.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import crowdfast as cf
+    >>> with warnings.catch_warnings(action="error", category=cf.CrowdfastWarning):
+    ...     model = cf.DawidSkene().fit(cf.simulate().votes)  # any doubt would now be an error
+    """
 
 
 class ConvergenceWarning(CrowdfastWarning):
-    """A fit stopped at its iteration cap."""
+    """A fit stopped at its iteration cap.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import crowdfast as cf
+    >>> with warnings.catch_warnings(action="ignore", category=cf.ConvergenceWarning):
+    ...     cf.DawidSkene(n_iter=2).fit(cf.simulate().votes).converged_
+    False
+    """
 
 
 def counted(count: int, noun: str) -> str:

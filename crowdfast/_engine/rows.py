@@ -130,4 +130,4 @@ def _collapsed(rows: Rows) -> Rows:
     chosen[pattern] = np.arange(len(rows), dtype=np.int32)
     kept = rows.take(chosen)
     _rows.sort_cells(kept.offsets, kept.cells)
-    return replace(kept, weights=np.bincount(pattern).astype(np.float64))
+    return replace(kept, weights=np.bincount(pattern, rows.weights).astype(np.float64))

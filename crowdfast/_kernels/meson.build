@@ -31,29 +31,26 @@ listing = run_command(
   meson.current_source_dir(),
   check: true,
 )
-modules = {}
 foreach name : listing.stdout().split()
-  modules += {name: [name, []]}
-  text = import('fs').read(name + '.pyx')
-  if text.contains('.vector cimport') or text.contains('.chunk cimport')
-    foreach build, flags : builds
-      modules += {name + '_' + build: [name, flags]}
-    endforeach
-  endif
-endforeach
-
-foreach module, recipe : modules
   source = custom_target(
-    input: recipe[0] + '.pyx',
-    output: module + '.c',
-    depfile: module + '.c.dep',
+    input: name + '.pyx',
+    output: name + '.c',
+    depfile: name + '.c.dep',
     command: [
       cython, directives, '-M', '-I', meson.project_source_root(),
-      '--shared', 'crowdfast._kernels._cyutility', '--module-name', 'crowdfast._kernels.' + module,
+      '--shared', 'crowdfast._kernels._cyutility', '--module-name', 'crowdfast._kernels.' + name,
       '@INPUT@', '-o', '@OUTPUT@',
     ],
   )
-  sources += {module: [source, recipe[1]]}
+  sources += {name: [source, []]}
+  text = import('fs').read(name + '.pyx')
+  if text.contains('.vector cimport') or text.contains('.chunk cimport')
+    foreach build, flags : builds
+      # The same C serves, since a module takes its name from the import.
+      module = name + '_' + build
+      sources += {module: [source, flags + ['-DPyInit_@0@=PyInit_@1@'.format(name, module)]]}
+    endforeach
+  endif
 endforeach
 
 foreach module, recipe : sources

@@ -30,11 +30,12 @@ from ._evaluation.plots import plot_workers as plot_workers
 from ._io import read_features as read_features
 from ._io import read_gold as read_gold
 from ._io import read_soft_labels as read_soft_labels
-from ._io import read_votes as read_votes
 from ._utils.config import set_config as set_config
 from ._utils.errors import ConvergenceWarning as ConvergenceWarning
 from ._utils.errors import CrowdfastWarning as CrowdfastWarning
 from ._utils.errors import InputError as InputError
 from ._votes import Votes as Votes
+from ._votes import read_questions as read_questions
+from ._votes import read_votes as read_votes
 
 __version__: str

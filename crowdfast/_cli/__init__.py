@@ -14,6 +14,7 @@ from crowdfast._cli import process
 from crowdfast._cli.aggregate import aggregate
 from crowdfast._cli.agreement import agreement
 from crowdfast._cli.efficiency import efficiency
+from crowdfast._cli.inspect import inspect
 from crowdfast._cli.next import next
 from crowdfast._cli.output import printable
 from crowdfast._cli.plan import plan
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (aggregate, workers, next, report, agreement, plan, efficiency):
+for command in (aggregate, inspect, workers, next, report, agreement, plan, efficiency):
     app.command()(command)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import crowdfast
 from crowdfast._cli.output import say
-from crowdfast._cli.reading import Reading, as_options, split
+from crowdfast._cli.reading import Reading, as_options
 from crowdfast._utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,21 +23,13 @@ def check_folder(output: Path | None) -> Path:
 
 def read_on_cluster(reading: Reading) -> "Votes":
     """Return the votes, encoded on the cluster's workers, and say what was read."""
+    from crowdfast._data.options import ReadOptions
     from crowdfast._engine.dask.parquet_folders import read_parquet
-    from crowdfast._engine.dask.partitioned_votes import PartitionedVotes
-    from crowdfast._io.names import Chosen
 
-    chosen = Chosen.of(
-        task=split(reading.task),
-        worker=split(reading.worker),
-        label=reading.label,
-        ignore=split(reading.ignore),
-    )
-    classes, missing = reading.class_list, split(reading.missing)
-    frame, notes = read_parquet(reading.files, chosen, reading.exact_labels, classes, missing)
-    options = {"classes": classes, "missing": missing, "repeats": reading.repeats}
-    store = PartitionedVotes.of(frame, loose=not reading.exact_labels, **options)
+    options = ReadOptions.of(**reading.options)
+    store, notes = read_parquet(reading.files, options)
     votes = crowdfast.Votes.from_store(store)
+    votes.options = options
     for line in (repr(votes), *(f"  {as_options(note)}" for note in notes)):
         say(line)
     return votes

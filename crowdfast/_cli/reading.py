@@ -1,15 +1,19 @@
 """The options of every command that reads votes."""
 
+import ast
 import csv
 import functools
 import inspect
+import io
 import re
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import crowdfast
 from crowdfast._cli.output import say
 from crowdfast._utils.errors import counted
 
@@ -18,15 +22,18 @@ if TYPE_CHECKING:
 
     from crowdfast._votes import Votes
 
+#: The keywords whose option has another name.
+_RENAMED = {"exclude_workers": "exclude-worker"}
+_LISTS = "task", "worker", "label", "ignore", "keep", "classes", "missing", "exclude_workers"
 
-def _list_of(metavar: str, help: str) -> Any:
-    """An option that takes values with commas between them, and may be given again."""
-    return typer.Option(metavar=metavar, help=help, show_default=False)
+
+def _one(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The files' encoding, if it is not UTF-8.")
-]
+Encoding = Annotated[str | None, _one("NAME", "The files' encoding, if it is not UTF-8.")]
+#: An option that takes values with commas between them, and may be given again.
+_List = list[str] | None
 
 
 @dataclass
@@ -41,31 +48,55 @@ class Reading:
             "- is standard input.",
         ),
     ]
-    gold: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Known answers: task and label.")
-    ] = None
+    gold: Annotated[_List, _one("FILE", "Known answers: task and label. May be given again.")] = (
+        None
+    )
     task: Annotated[
-        list[str] | None, _list_of("COLUMN", "The tasks' column. Several make one id together.")
+        _List, _one("COLUMN", "The tasks' column, or :row. Several make one id together.")
     ] = None
     worker: Annotated[
-        list[str] | None,
-        _list_of("COLUMN", "The workers' column; or one a worker, as a list or 'rater*'."),
+        _List,
+        _one("COLUMN", "The workers' column, :file or :none; or one a worker, such as 'rater*'."),
     ] = None
-    label: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels' column.")] = None
-    ignore: Annotated[list[str] | None, _list_of("COLUMN,...", "Columns to leave out.")] = None
+    label: Annotated[_List, _one("COLUMN", "The labels' column. Several are a question each.")] = (
+        None
+    )
+    question: Annotated[
+        str | None, _one("COLUMN", "The column that says which question a vote is on.")
+    ] = None
+    layout: Annotated[
+        str | None, _one("NAME", "long, wide, raters, counts, patterns, or a platform's name.")
+    ] = None
+    keep: Annotated[_List, _one("COLUMN,...", "Columns to carry into the output, by task.")] = None
+    ignore: Annotated[_List, _one("COLUMN,...", "Columns to leave out.")] = None
+    kind: Annotated[
+        str, _one("KIND", "The answers: nominal, ordinal, numeric or multilabel.", "--kind")
+    ] = "auto"
+    split: Annotated[str | None, _one("TEXT", "What separates several values in a cell.")] = None
+    scale: Annotated[
+        tuple[float, float] | None, _one("LOW HIGH", "The range of numeric answers.")
+    ] = None
     classes: Annotated[
-        list[str] | None, _list_of("LABEL,...", "Every class. Any other label is an error.")
+        _List, _one("LABEL,...", "Every class, in order. Any other label is an error.")
     ] = None
-    missing: Annotated[list[str] | None, _list_of("LABEL,...", "Labels that mean no vote.")] = None
+    missing: Annotated[_List, _one("LABEL,...", "Labels that mean no vote.")] = None
     repeats: Annotated[
         str,
         typer.Option(
             metavar="RULE",
-            help="For a worker's repeated votes on a task: merge those that agree, keep, or last.",
+            help="For a worker's repeated votes on a task: merge those that agree, keep, first "
+            "or last.",
         ),
     ] = "merge"
+    exclude_workers: Annotated[
+        _List, _one("ID,...", "Workers whose votes are left out.", "--exclude-worker")
+    ] = None
     exact_labels: Annotated[
         bool, typer.Option("--exact-labels", help="Keep apart labels such as cat and Cat.")
+    ] = False
+    sep: Annotated[str | None, _one("CHARACTER", "What separates the columns.")] = None
+    no_header: Annotated[
+        bool, typer.Option("--no-header", help="There is no row of names: columns are 1, 2, ...")
     ] = False
     encoding: Encoding = None
     threads: Annotated[
@@ -75,72 +106,72 @@ class Reading:
     @property
     def inputs(self) -> list[str]:
         """The files that will be read."""
-        return [*self.files, *filter(None, [self.gold])]
+        return [*self.files, *(self.gold or ())]
 
     @property
-    def class_list(self) -> list[Any] | None:
-        """The classes that were asked for: integers if all are whole numbers, like labels."""
+    def options(self) -> dict[str, Any]:
+        """The keywords of `read_votes`."""
         from crowdfast._data.matching import whole_number
 
-        classes = split(self.classes)
-        numbers = [*map(whole_number, classes or [])]
-        return numbers if classes and None not in numbers else classes
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        options = {name: split(own[name]) if name in _LISTS else own[name] for name in own}
+        numbers = [*map(whole_number, options["classes"] or [])]
+        if numbers and None not in numbers:  # as labels are
+            options["classes"] = numbers
+        options["header"] = not options.pop("no_header")
+        del options["files"], options["gold"], options["threads"]
+        return options
 
     def read(self, more_tasks: "pd.Index | None" = None) -> "tuple[Votes, pd.Series | None]":
-        """Return the votes and the gold answers, and say what was read.
+        """Return the votes on one question and their gold answers, and say what was read.
 
         Gold may be for `more_tasks` too, which have no votes.
         """
-        import pandas as pd
-        import pyarrow as pa
+        self.limit_arrow()
+        votes = crowdfast.read_votes(self.files, n_threads=self.threads, **self.options)
+        summarise(votes)
+        return votes, self._gold_for(votes, more_tasks)
 
-        from crowdfast._io import read_gold, read_votes
+    def questions(self) -> "dict[str, tuple[Votes, pd.Series | None]]":
+        """Return what `read` does for every question, by name. A lone question is called ""."""
+        self.limit_arrow()
+        every = crowdfast.read_questions(self.files, n_threads=self.threads, **self.options)
+        found, said = {}, set()
+        for name, votes in every.items():
+            summarise(votes, f"{name}: " if len(every) > 1 else "", said)
+            found[name if len(every) > 1 else ""] = votes, self._gold_for(votes, None)
+            said |= {*votes.notes}
+        return found
 
+    def limit_arrow(self) -> None:
+        """Hold Arrow's own pool to the threads allowed. A library may not, but a command may."""
         if self.threads:
+            import pyarrow as pa
+
             pa.set_cpu_count(self.threads)
-        task, missing = split(self.task), split(self.missing)
-        votes = read_votes(
-            self.files,
-            task=task,
-            worker=split(self.worker),
-            label=self.label,
-            ignore=split(self.ignore),
-            encoding=self.encoding,
-            exact_labels=self.exact_labels,
-            classes=self.class_list,
-            missing=missing,
-            repeats=self.repeats,  # type: ignore[arg-type]
-            n_threads=self.threads,
-        )
-        _summarise(votes)
-        if self.gold is None:
-            return votes, votes.gold
-        tasks = votes.tasks if more_tasks is None else votes.tasks.union(more_tasks, sort=False)
-        gold = read_gold(
-            self.gold,
-            tasks,
-            votes.classes,
-            task=task,
-            encoding=self.encoding,
-            missing=missing,
-        )
-        n_known = gold.index.unique().isin(tasks).sum()
-        say(f"  {self.gold}: gold answers for {n_known:,} of the tasks")
-        if votes.gold is not None:  # the file that was asked for wins over the export's own
-            gold = pd.concat([gold, votes.gold[~votes.gold.index.isin(gold.index)]])
-        return votes, gold
+
+    def _gold_for(self, votes: "Votes", more_tasks: "pd.Index | None") -> "pd.Series | None":
+        gold = votes.gold_with(self.gold or None, more_tasks)
+        if self.gold:
+            n_known = 0 if gold is None else gold.index.unique().isin(votes.tasks).sum()
+            say(f"  {', '.join(self.gold)}: gold answers for {n_known:,} of the tasks")
+        return gold
 
 
 def reads_votes(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's parameter `reading` by the fields of `Reading`, for Typer to find."""
+    """Replace a command's parameter `reading` by the fields of `Reading`, for Typer to find.
+
+    A field that the command declares itself is left to the command.
+    """
     files, *options = inspect.signature(Reading).parameters.values()
-    own = inspect.signature(command, eval_str=True).parameters
-    parameters = [files, *(p for name, p in own.items() if name != "reading"), *options]
+    own = dict(inspect.signature(command, eval_str=True).parameters)
+    del own["reading"]
+    parameters = [files, *own.values(), *(p for p in options if p.name not in own)]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        reading = Reading(**{field.name: arguments.pop(field.name) for field in fields(Reading)})
-        command(reading=reading, **arguments)
+        commands = {name: arguments.pop(name) for name in own}
+        command(reading=Reading(**arguments), **commands)
 
     keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
@@ -152,30 +183,55 @@ def split(values: list[str] | None) -> list[str] | None:
     """Split an option's values at commas. One that holds a comma is quoted, as in CSV."""
     if not values:
         return None
-    rows = csv.reader("\n".join(values).splitlines(), skipinitialspace=True)
+    rows = csv.reader(io.StringIO("\n".join(values)), skipinitialspace=True)
     return [cell.strip() for row in rows for cell in row]
+
+
+def as_flags(options: Mapping[str, Any]) -> str:
+    """Write keywords of `read_votes` as options that can be pasted into a shell."""
+    flags = []
+    for name, value in options.items():
+        flag = f"--{_RENAMED.get(name, name.replace('_', '-'))}"
+        if isinstance(value, bool):
+            flags += [flag] if value else ["--no-header"] * (name == "header")
+        elif name == "scale":
+            flags += [flag, *map(str, value)]
+        elif name in _LISTS:
+            text = io.StringIO()
+            csv.writer(text).writerow(value if isinstance(value, list | tuple) else [value])
+            flags += [flag, text.getvalue()[:-2] if value != "" else ""]
+        else:
+            flags += [flag, str(value).replace("\n", "\\n").replace("\t", "\\t")]
+    return shlex.join(flags)
 
 
 def as_options(message: str) -> str:
     """Spell the keywords in a message as options: missing='NA' becomes --missing 'NA'."""
-    names = "|".join(field.name for field in fields(Reading))
-    return re.sub(
-        rf"(?<![\w'\"/.-])({names})=([^\s,;]?)",
-        lambda found: f"--{found[1].replace('_', '-')} {found[2]}".rstrip(),
-        message,
-    )
+    names = "|".join([*(field.name for field in fields(Reading)), "header"])
+
+    def respell(found: re.Match[str]) -> str:
+        if found[1]:  # a line of its own that suggests options
+            try:
+                call: Any = ast.parse(f"f({found[1]})", mode="eval").body
+                return f"  {as_flags({k.arg: ast.literal_eval(k.value) for k in call.keywords})}"
+            except (SyntaxError, ValueError):
+                return found[0]
+        return f"--{_RENAMED.get(found[2], found[2].replace('_', '-'))} {found[3]}".rstrip()
+
+    pattern = rf"^  ((?:{names})=.*)(?=  # )|(?<![\w'\"/.-])({names})=([^\s,;]?)"
+    worded = re.sub(pattern, respell, message, flags=re.MULTILINE)
+    return worded.replace("with read_questions", "with the command aggregate")
 
 
-def _summarise(votes: "Votes") -> None:
+def summarise(votes: "Votes", title: str = "", said: set[str] | None = None) -> None:
+    """Say what was read, less the notes that were `said` already."""
     from crowdfast._io.names import listed
 
-    classes = votes.classes.tolist()
-    say(
-        f"{counted(len(votes), 'vote')} on {counted(len(votes.tasks), 'task')} by "
-        f"{counted(len(votes.workers), 'worker')}; "
-        f"{counted(len(classes), 'class')}: {listed(classes, 12)}"
-    )
+    sizes, _, answers = votes.sizes.rpartition(", ")
+    classes = "" if votes.kind == "numeric" else f": {listed(votes.classes.tolist(), 12)}"
+    say(f"{title}{sizes}; {answers}{classes}")
     for note in votes.notes:
-        say(f"  {as_options(note)}")
+        if note not in (said or ()):
+            say(f"  {as_options(note)}")
     if n_empty := int((votes.votes_per_task == 0).sum()):
         say(f"  {counted(n_empty, 'task')} with no votes")

@@ -6,46 +6,83 @@ import numpy as np
 import pandas as pd
 
 from crowdfast._data.columns import Column, sort_order
-from crowdfast._data.matching import as_index, example, locate
+from crowdfast._data.doubts import Doubt
+from crowdfast._data.matching import as_index, example, locate, whole_number
 from crowdfast._data.numbering import recode
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._utils.errors import InputError
 
 MAX_CLASSES = 5_000
+#: What NumPy makes of a gap in an array of text.
+_NAN = "nan"
 
 
 def as_classes(votes: VoteTable, classes: object, missing: object) -> Column:
-    """Return the label column with the sorted classes as its values."""
+    """Return the label column with the classes as its values: in their given order, or sorted."""
     label, loosely = votes.label, votes.loose_labels
     if missing is not None:
         label = label.without(locate(label.values, as_index(missing), loosely=loosely) >= 0)
+    listed = None if classes is None else as_index(classes)
+    if label.values.dtype.kind in "OT" and (listed is None or _NAN not in listed):
+        label = label.without(np.asarray(label.values == _NAN))
     if not len(label.values):
-        if votes.partial:
+        if votes.ticks is not None and listed is not None:
+            return Column(label.codes, listed, label.name)
+        if votes.partial or votes.ticks is not None:
             return label
         raise InputError(f"there are no votes: {label.name} has no labels")
-    if classes is not None:
-        return _among(label, as_index(classes), loosely)
+    if listed is not None:
+        return _among(label, listed if has_order(classes) else listed[sort_order(listed)], loosely)
+    if votes.order is not None:
+        levels = votes.order
+        gone = (
+            np.zeros(len(levels), bool)
+            if missing is None
+            else locate(levels, as_index(missing)) >= 0
+        )
+        return _among(label, levels[~gone], loosely)
 
     if votes.partial:
         _check_count(len(label.values), label.name)
     else:
         check_classes(label.values, lambda: int(np.count_nonzero(label.codes >= 0)), label.name)
-    numeric = label.values.dtype.kind in "if"
-    several_workers = votes.wide and len(votes.worker.codes) > 1
-    if several_workers and missing is None and numeric and -1 in label.values:
-        raise InputError(
-            f"-1 in {label.name} could mean no vote, or be a class: "
-            "pass missing=-1, or classes= with -1 among them"
-        )
+    refuse_minus_one(votes, classes, missing)
     return label.sorted()
+
+
+def has_order(classes: object) -> bool:
+    """Return whether `classes=` gives the classes in an order, which a set does not."""
+    return classes is not None and not isinstance(classes, set | frozenset)
+
+
+def refuse_minus_one(
+    votes: VoteTable, classes: object, missing: object, text: bool = False
+) -> None:
+    """Refuse -1 in a table with a column a worker, where Snorkel writes it for no vote."""
+    values = votes.label.values
+    if classes is not None or missing is not None or not votes.wide or len(votes.worker.codes) < 2:
+        return
+    numbers = values.tolist() if values.dtype.kind in "if" else []
+    if text and values.inferred_type == "string":
+        numbers = [whole_number(value, value) for value in values[:MAX_CLASSES].tolist()]
+    if -1 in numbers:
+        raise Doubt(
+            f"-1 in {votes.label.name} could mean no vote, or be a class: "
+            "pass missing=-1, or classes= with -1 among them",
+            [
+                {"missing": -1},
+                {"classes": sorted({*numbers}, key=lambda n: (isinstance(n, str), n))},
+            ],
+        )
 
 
 def check_classes(classes: pd.Index, count_votes: Callable[[], int], where: str) -> None:
     """Refuse labels that are too many to be classes."""
     if len(classes) > 50 and len(classes) > 0.8 * count_votes():
-        raise InputError(
+        raise Doubt(
             f"nearly every value in {where} is different ({len(classes):,} of them, such as "
-            f"{example(classes)}), so it seems not to hold labels; if it does, pass classes="
+            f"{example(classes)}), so it seems not to hold labels; if it does, pass classes=",
+            [{"kind": "numeric"}] * (classes.dtype.kind in "if"),
         )
     _check_count(len(classes), where)
 
@@ -54,7 +91,6 @@ def _among(label: Column, classes: pd.Index, loosely: bool) -> Column:
     if not len(classes) or classes.hasnans:
         raise InputError("classes= must list the classes, with no NaN or None among them")
     _check_count(len(classes), "classes=")
-    classes = classes[sort_order(classes)]
     mapping = locate(label.values, classes, loosely=loosely)
     if mapping.min() < 0:
         raise InputError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,13 @@ _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 class Column:
     """Row i holds values[codes[i]], or nothing where the code is -1.
 
-    The methods change `codes` in place, so only the column that they return may be used afterwards.
+    `replace`, `without`, `sorted` and `compact` change `codes` in place, so only the column that
+    they return may be used afterwards.
     """
 
     codes: Codes
     values: pd.Index
-    name: str
+    name: str = ""
 
     def replace(self, values: pd.Index) -> Column:
         """Give each value a new one. Those that become equal merge, and nulls become nothing."""
@@ -42,6 +44,30 @@ class Column:
             return self
         mapping = np.where(unwanted, -1, np.cumsum(~unwanted) - 1).astype(np.int32)
         return Column(recode(self.codes, mapping), self.values[~unwanted], self.name)
+
+    def compact(self) -> Column:
+        """Forget the values that no row holds."""
+        return self.without(self.counts() == 0)
+
+    def counts(self) -> NDArray[np.intp]:
+        """Return how many rows hold each value."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def take(self, rows: Any) -> Column:
+        """Return some rows."""
+        return Column(self.codes[rows], self.values, self.name)
+
+    def copy(self) -> Column:
+        """Return the column with codes of its own."""
+        return Column(self.codes.copy(), self.values, self.name)
+
+    def blank(self, rows: NDArray[np.bool_]) -> Column:
+        """Return a copy with the flagged rows empty."""
+        return Column(np.where(rows, np.int32(-1), self.codes), self.values, self.name)
+
+    def holds(self, wanted: Any) -> NDArray[np.bool_]:
+        """Return which rows hold one of the values flagged in `wanted`."""
+        return np.append(np.asarray(wanted, bool), False)[self.codes]
 
     def sorted(self) -> Column:
         """Number the values in sorted order."""
@@ -100,14 +126,29 @@ def _encode_arrow(array: pa.ChunkedArray, name: str) -> Column:
     if pa.types.is_nested(array.type):
         raise InputError(f"{name} holds values of type {array.type}, not single ids or labels")
     if pa.types.is_dictionary(array.type):
-        kind = array.type.value_type
-        plain = pa.dictionary(pa.int32(), pa.large_string() if kind in _STRING_TYPES else kind)
-        whole = array.cast(plain).combine_chunks()
-        values = pd.Index(whole.dictionary.to_pandas(integer_object_nulls=True))
-        return _look_up(whole.indices.fill_null(-1).to_numpy(), values, name)
+        return _encode_dictionary(array, name)
+    if array.null_count == len(array):
+        return Column(np.full(len(array), -1, np.int32), pd.Index([]), name)
     if array.null_count:  # NumPy would hold them as NaN, and round large integers
-        return _encode_arrow(array.dictionary_encode(), name)
+        present = encode(array.drop_null(), name)
+        codes = np.full(len(array), -1, np.int32)
+        codes[np.asarray(array.is_valid())] = present.codes
+        return Column(codes, present.values, name)
     return encode(array.to_pandas(), name)
+
+
+def _encode_dictionary(array: pa.ChunkedArray, name: str) -> Column:
+    """Each chunk may have a dictionary of its own, and that may hold nulls or repeat a value."""
+    chunks = array.chunks
+    shared = all(chunk.dictionary.equals(chunks[0].dictionary) for chunk in chunks[1:])
+    dictionaries = [chunk.dictionary for chunk in (chunks[:1] if shared else chunks)]
+    words = encode(pa.chunked_array(dictionaries), name)
+    starts = np.cumsum([0, *map(len, dictionaries)])
+    codes = []
+    for i, chunk in enumerate(chunks):
+        mapping = words.codes if shared else words.codes[starts[i] : starts[i + 1]]
+        codes.append(recode(np.array(chunk.indices.cast(pa.int32()).fill_null(-1)), mapping))
+    return _look_up(np.concatenate(codes), words.values, name)
 
 
 def _encode_objects(array: Any, name: str) -> Column:
@@ -115,7 +156,15 @@ def _encode_objects(array: Any, name: str) -> Column:
         codes, distinct = pd.factorize(array)
     except TypeError as error:
         raise InputError(f"{name} must hold single ids or labels ({error})") from None
-    values = pd.Index(list(distinct), tupleize_cols=False)
+    listed = list(distinct)
+    # Python holds True equal to 1, so they share a code. Beside numbers, it is the number.
+    if any(map(_is_flag, listed)) and pd.api.types.infer_dtype(array[codes >= 0]) != "boolean":
+        _refuse_lookalikes(listed, name)
+        if not any(isinstance(value, str) for value in listed):
+            listed = [int(value) if _is_flag(value) else value for value in listed]
+    exact = any(isinstance(value, int) and abs(value) > 2**53 for value in listed)
+    mixed = exact and any(isinstance(value, float) for value in listed)
+    values = pd.Index(listed, dtype=object if mixed else None, tupleize_cols=False)
     return _tidy(Column(codes.astype(np.int32), values, name))
 
 
@@ -143,10 +192,20 @@ def _tidy(column: Column) -> Column:
     return column.without(np.asarray(values == ""))
 
 
-def _refuse_lookalikes(values: pd.Index, name: str) -> None:
-    texts = {value for value in values if isinstance(value, str)}
-    for value in values:
-        if not isinstance(value, str) and str(value) in texts:
-            raise InputError(
-                f"{name} holds both {value} and {str(value)!r}; convert the column to one type"
-            )
+def _is_flag(value: object) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
+def _refuse_lookalikes(values: Any, name: str) -> None:
+    """Refuse a value beside its own text, such as 1 and "1", or True and "true"."""
+    texts = {value.strip().lower(): value for value in values if isinstance(value, str)}
+    for value in values if texts else ():
+        forms = [] if isinstance(value, str) else [str(value).lower()]
+        if isinstance(value, Real | np.bool_) and value % 1 == 0:
+            whole = int(value)  # type: ignore[arg-type]
+            forms += [f"{whole}", f"{whole}.0", {0: "false", 1: "true"}.get(whole, f"{whole}")]
+        for form in forms:
+            if form in texts:
+                raise InputError(
+                    f"{name} holds both {value} and {texts[form]!r}; convert the column to one type"
+                )

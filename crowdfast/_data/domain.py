@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from crowdfast._data.matching import as_index, locate, unite
 from crowdfast._utils.arrays import Codes
+from crowdfast._utils.errors import InputError
 
 Kind = Literal["nominal", "ordinal", "numeric", "multilabel"]
 
@@ -23,6 +24,8 @@ class Domain:
     ordered: bool = False
     #: Whether a label matches in any case, spacing or Unicode form.
     loose: bool = False
+    #: Whether the user, or the type of the answers, said what kind they are.
+    declared: bool = False
 
     def __post_init__(self) -> None:
         if self.labels.name != "label":
@@ -30,6 +33,15 @@ class Domain:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def declared_as(self, kind: Any) -> Domain:
+        """Return the domain with its kind stated. Levels of text need an order."""
+        if kind != "ordinal" or self.ordered or self.labels.dtype.kind in "biuf":
+            return replace(self, kind=kind, declared=True)
+        raise InputError(
+            f"the levels {self.labels[:12].tolist()} have no order of their own; list them from "
+            "lowest to highest in classes="
+        )
 
     def locate(self, values: pd.Index) -> Codes:
         """Return where each value is among the labels, or -1."""

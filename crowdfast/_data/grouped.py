@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from crowdfast._data.answer_groups import take_values
 from crowdfast._data.cells import Cells
-from crowdfast._data.classes import as_classes
+from crowdfast._data.classes import as_classes, has_order
 from crowdfast._data.domain import Domain
 from crowdfast._data.grouping import Repeats, group_by_task, settle_repeats, take_tasks
 from crowdfast._data.matching import as_ids, example, locate
@@ -39,6 +39,12 @@ class GroupedVotes:
     notes: tuple[str, ...] = ()
     #: Each vote's number, where answers are numbers. There is then one cell a worker.
     values: Floats | None = None
+    #: Whether the one worker stands for a different person at each vote.
+    anonymous: bool = False
+    #: Columns that go with the tasks into outputs, with a row for each of `tasks`.
+    kept: pd.DataFrame | None = None
+    #: The median time that each of `workers` took over a vote.
+    seconds: pd.Series | None = None
 
     @classmethod
     def of(
@@ -51,8 +57,9 @@ class GroupedVotes:
         """Group a table, which is spent afterwards. The options are those of `Votes`."""
         table.label = as_classes(table, classes, missing)
         table.worker = table.worker.sorted()
+        ordered = has_order(classes) or table.order is not None
         tasks, workers = table.task.values.rename("task"), table.worker.values
-        domain = Domain(table.label.values, loose=table.loose_labels)
+        domain = Domain(table.label.values, ordered=ordered, loose=table.loose_labels)
         if len(workers) * len(domain) > MAX_WORKERS_BY_CLASSES:
             raise InputError(
                 f"{len(workers):,} workers × {len(domain):,} classes is past the limit of "
@@ -98,7 +105,10 @@ class GroupedVotes:
         """Return the tasks in `order` under the ids `tasks`. -1 is a task with no votes."""
         offsets, codes = take_tasks(self.offsets, self.codes, order)
         values = take_values(self.offsets, self.values, order)
-        return replace(self, tasks=tasks, offsets=offsets, codes=codes, values=values)
+        kept = self.kept
+        if kept is not None:
+            kept = kept.reset_index(drop=True).reindex(order).set_axis(tasks)
+        return replace(self, tasks=tasks, offsets=offsets, codes=codes, values=values, kept=kept)
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row a vote, grouped by task."""

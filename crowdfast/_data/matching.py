@@ -27,6 +27,12 @@ def whole_number(text: str, otherwise: Any = None) -> Any:
     return int(match[1]) if match else otherwise
 
 
+def truth(label: object) -> str:
+    """Return a label's folded text, in which true is 1 and false is 0."""
+    text = fold(label)
+    return {"true": "1", "false": "0"}.get(text) or str(whole_number(text, text))
+
+
 def locate(values: pd.Index, known: pd.Index, *, loosely: bool = False) -> Codes:
     """Return where each value is among the distinct `known` ones, or -1.
 
@@ -48,9 +54,11 @@ def locate(values: pd.Index, known: pd.Index, *, loosely: bool = False) -> Codes
 
     if len(kinds) > 1 or not kinds <= {"integer", "string"}:
         retry(_text)
+    if "boolean" in kinds:
+        retry(truth)
     if loosely:
         retry(fold)
-        retry(lambda value: str(whole_number(fold(value), fold(value))))
+        retry(truth)
     return found
 
 

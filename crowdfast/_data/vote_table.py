@@ -1,26 +1,40 @@
-"""Encode the votes in a frame or matrix."""
+"""Votes as columns of codes: what every source is turned into."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from crowdfast._data.columns import Column, encode
-from crowdfast._data.matching import example
-from crowdfast._utils import threads
-from crowdfast._utils.errors import InputError
+from crowdfast._data.columns import Column
+from crowdfast._data.joining import join_columns
+from crowdfast._utils.arrays import Flags, Floats, Offsets
 
 ROLES = ("task", "worker", "label")
+#: The one worker who stands for everybody, where votes do not say who gave them.
+ANONYMOUS = "anonymous"
+
+
+def in_memory(row: int) -> str:
+    """Say where a row of a table in memory is."""
+    return f"row {row} (counting from 0)"
+
+
+@dataclass(frozen=True)
+class Ticks:
+    """Sets of options. Row i, if it is answered, ticks the labels starts[i] to starts[i + 1]."""
+
+    starts: Offsets
+    answered: Flags
 
 
 @dataclass
 class VoteTable:
-    """Votes as columns of codes, not yet checked or grouped."""
+    """The answers to one question, a row a vote, not yet checked or grouped."""
 
     task: Column
     worker: Column
@@ -28,7 +42,7 @@ class VoteTable:
     #: If so, `task` has a code a row, `worker` a code a column, and `label` all rows end to end.
     wide: bool = False
     #: Says where a row is in the user's source, for messages.
-    place: Callable[[int], str] = "row {} (counting from 0)".format
+    place: Callable[[int], str] = in_memory
     #: What was merged or dropped on the way, for the summary.
     notes: list[str] = field(default_factory=list)
     #: Known answers that came with the votes, by task.
@@ -37,84 +51,108 @@ class VoteTable:
     loose_labels: bool = False
     #: Whether these are only some of the votes, and so may be none, or look unlike labels.
     partial: bool = False
+    #: Whether the kind of answer has been decided, and the labels made numbers or ticks if so.
+    is_settled: bool = False
+    #: Numeric answers, with NaN for no vote. `label` is then empty.
+    values: Floats | None = None
+    #: Multi-label answers. `label` then has a row a tick.
+    ticks: Ticks | None = None
+    #: The levels of an ordered Categorical.
+    order: pd.Index | None = None
+    #: Whether the one worker stands for a different person at each vote.
+    anonymous: bool = False
+    #: Columns that go with the tasks into outputs, by task.
+    kept: pd.DataFrame | None = None
+    #: How long each vote took, and when it was given; NaN where that is not known.
+    seconds: Floats | None = None
+    times: Floats | None = None
+
+    @property
+    def answered(self) -> Flags:
+        """Which rows, or cells of a wide table, hold a vote."""
+        if self.values is not None:
+            return ~np.isnan(self.values)
+        return self.label.codes >= 0 if self.ticks is None else self.ticks.answered
+
+    def as_long(self) -> VoteTable:
+        """Return the table with a row a vote."""
+        if not self.wide:
+            return self
+        cells = np.flatnonzero(self.answered)
+        rows, columns = np.divmod(cells, len(self.worker.codes))
+        return replace(
+            self,
+            task=self.task.take(rows),
+            worker=self.worker.take(columns),
+            label=self.label if self.values is not None else self.label.take(cells),
+            values=None if self.values is None else self.values[cells],
+            wide=False,
+            place=lambda row: self.place(int(rows[row])),
+        )
+
+    def take(self, rows: Any) -> VoteTable:
+        """Return some rows of a long table. Every task stays, with votes or without."""
+        label, ticks = self.label, self.ticks
+        if ticks is not None:
+            starts, items = gather(ticks.starts, rows)
+            label, ticks = label.take(items), Ticks(starts, ticks.answered[rows])
+        elif self.values is None:
+            label = label.take(rows)
+        numbers: dict[str, Any] = {
+            name: getattr(self, name)[rows]
+            for name in ("values", "seconds", "times")
+            if getattr(self, name) is not None
+        }
+        return replace(
+            self,
+            task=self.task.take(rows),
+            worker=self.worker.take(rows),
+            label=label.compact(),
+            ticks=ticks,
+            place=lambda row: self.place(int(rows[row])),
+            **numbers,
+        )
 
 
-def encode_table(source: Any) -> VoteTable:
-    """Encode a frame with the columns task, worker and label, or a tasks × workers matrix."""
-    if isinstance(source, pd.DataFrame):
-        names = list(source.columns)
-        if source.index.name == "task" and not {"worker", "label"} & {*names}:
-            return encode_wide(source)
-        if not {*ROLES} <= {*names} and {*ROLES} <= {*names, *source.index.names}:
-            return encode_table(source.reset_index())
-    elif isinstance(source, dict) or hasattr(source, "__arrow_c_stream__"):
-        source = _as_arrow(source)
-        names = source.column_names
-    else:
-        return encode_matrix(source)
+def gather(starts: Offsets, lists: Any) -> tuple[Offsets, Offsets]:
+    """Return where some lists start once they are end to end, and their items. -1 is empty."""
+    sizes = np.append(np.diff(starts), 0)[lists]
+    taken = np.append(0, np.cumsum(sizes))
+    return taken, np.repeat(starts[lists] - taken[:-1], sizes) + np.arange(taken[-1])
 
-    check_columns(names)
-    columns = {role: source[role] for role in ROLES}
-    task, worker, label = threads.map(
-        lambda role: encode(columns[role], f"the column {role!r}"), ROLES, 3 * len(source)
+
+def stack(parts: Sequence[VoteTable]) -> VoteTable:
+    """Put tables end to end, before their answers are made numbers or ticks."""
+    if len(parts) == 1:
+        return parts[0]
+    parts = [part.as_long() for part in parts]
+    starts = np.cumsum([0, *(len(part.task.codes) for part in parts)]).tolist()
+
+    def place(row: int) -> str:
+        i = bisect_right(starts, row) - 1
+        return parts[i].place(row - starts[i])
+
+    def numbers(name: str) -> Floats | None:
+        own = [getattr(part, name) for part in parts]
+        if all(column is None for column in own):
+            return None
+        sizes = np.diff(starts)
+        return np.concatenate(
+            [np.full(n, np.nan) if c is None else c for c, n in zip(own, sizes, strict=True)]
+        )
+
+    task, worker, label = (join_columns([getattr(p, role) for p in parts]) for role in ROLES)
+    gold = [part.gold for part in parts if part.gold is not None]
+    kept = [part.kept for part in parts if part.kept is not None]
+    return VoteTable(
+        task,
+        worker,
+        label,
+        place=place,
+        notes=[note for part in parts for note in part.notes],
+        gold=pd.concat(gold) if gold else None,
+        anonymous=any(part.anonymous for part in parts),
+        kept=pd.concat(kept).groupby(level=0, sort=False).first() if kept else None,
+        seconds=numbers("seconds"),
+        times=numbers("times"),
     )
-    return VoteTable(task, worker, label)
-
-
-def check_columns(names: list[Any]) -> None:
-    if any(names.count(role) != 1 for role in ROLES):
-        raise InputError(
-            f"the votes need one column each named task, worker and label, but have "
-            f"{names[:12]}; for a column a worker, use Votes.from_wide"
-        )
-
-
-def encode_wide(frame: Any) -> VoteTable:
-    """Encode a frame with a column a worker, whose tasks are its index or its column `task`."""
-    if not isinstance(frame, pd.DataFrame):
-        frame = _as_arrow(frame).to_pandas()
-    if "task" in frame.columns:
-        frame = frame.set_index("task")
-    encoded = encode_matrix(frame.to_numpy())
-    encoded.task = _encode_axis(frame.index, "task")
-    encoded.worker = _encode_axis(frame.columns, "worker")
-    return encoded
-
-
-def encode_matrix(source: Any) -> VoteTable:
-    """Encode a tasks × workers matrix, numbering the tasks and workers from 0."""
-    if hasattr(source, "tocoo"):
-        raise InputError(
-            "in a sparse matrix, a vote of 0 cannot be told from no vote; give a table with the "
-            "columns task, worker and label, such as the row, col and data of its tocoo()"
-        )
-    if isinstance(source, list | tuple):  # NumPy would turn NaN beside text into "nan"
-        source = np.array(source, object)
-    matrix = np.asarray(source)
-    if matrix.ndim != 2:
-        raise InputError(
-            "the votes must be a table with the columns task, worker and label, a tasks × workers "
-            f"matrix or a path, not {type(source).__name__} with shape {matrix.shape}"
-        )
-    if np.ma.is_masked(source):
-        matrix = np.where(np.ma.getmaskarray(source), None, matrix)  # type: ignore[call-overload]
-    task, worker = (
-        Column(np.arange(n, dtype=np.int32), pd.RangeIndex(n), "") for n in matrix.shape
-    )
-    return VoteTable(task, worker, encode(matrix.ravel(), "the matrix"), wide=True)
-
-
-def _encode_axis(ids: pd.Index, role: str) -> Column:
-    column = encode(ids.to_flat_index(), f"the {role} ids")
-    if (column.codes < 0).any():
-        raise InputError(f"the {role} at position {column.codes.argmin()} has no id")
-    if role == "worker" and len(column.values) < len(ids):
-        raise InputError(f"the worker {example(ids[ids.duplicated()])} has several columns")
-    return column
-
-
-def _as_arrow(source: Any) -> pa.Table:
-    try:
-        return pa.table(source)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError) as error:
-        raise InputError(f"this {type(source).__name__} is not a table of votes: {error}") from None

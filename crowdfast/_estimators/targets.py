@@ -20,7 +20,7 @@ from crowdfast._estimators import callers
 from crowdfast._estimators.row_ids import RowIds, confirm_positions
 from crowdfast._utils.arrays import Codes, Floats
 from crowdfast._utils.errors import InputError, counted, warn
-from crowdfast._votes import Votes
+from crowdfast._votes import Votes, load_gold
 
 _ONE_HOT_ROWS = 30  # so many rows with a single 1 each are no coincidence of votes
 
@@ -203,6 +203,7 @@ def _by_id(gold: Any, X: Any, ids: RowIds, classes: pd.Index) -> Any:
     if by_row:
         return pd.Series(gold).set_axis(ids.tasks)
     if gold is not None:
+        gold = load_gold(gold, ids.tasks, Domain(classes))
         named = as_ids(ids_and_answers(gold, ids.tasks, classes)[0]).unique()
         ids.for_join(X, named, "the gold labels")
     return gold

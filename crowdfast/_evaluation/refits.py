@@ -17,6 +17,7 @@ from crowdfast._estimators.aggregator import Aggregator
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Offsets
 from crowdfast._utils.errors import CrowdfastWarning
+from crowdfast._votes import load_gold
 
 _FOLDS = 4
 
@@ -38,6 +39,7 @@ def held_out(model: Aggregator, true_labels: Any = None) -> pd.DataFrame:
         confidence[at] = fitted.judge.local.values[at, chosen[at]]
 
     votes = tasks.votes
+    true_labels = load_gold(true_labels, votes.tasks, tasks.domain)
     given, domain = match_gold(true_labels, votes.tasks, tasks.domain)
     classes = domain.labels
     among, truth = (

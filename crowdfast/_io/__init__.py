@@ -1,6 +1,6 @@
 """Read and write users' files.
 
-path → bytes (source) → a header and columns (formats) → votes (layouts) → classes (labels)
+path → bytes (source) → sheets (formats) → votes (layouts) → classes (spellings)
 """
 
 import lazy_loader

@@ -1,6 +1,4 @@
 from .by_task import read_features as read_features
-from .by_task import read_gold as read_gold
 from .by_task import read_soft_labels as read_soft_labels
 from .by_task import shared_tasks as shared_tasks
-from .vote_files import encode_file as encode_file
-from .vote_files import read_votes as read_votes
+from .gold_tables import read_gold as read_gold

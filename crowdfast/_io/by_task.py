@@ -1,22 +1,22 @@
-"""Files with a row a task: gold, features and soft labels. They are joined by id."""
+"""Files with a row a task, such as features and soft labels. They are joined by id."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdfast._data.matching import as_ids, as_index, example, locate
-from crowdfast._io.formats import open_sheet
-from crowdfast._io.layouts.common import known_answers, task_key
-from crowdfast._io.layouts.wide import task_columns
-from crowdfast._io.names import Chosen, Names, listed
+from crowdfast._data.joining import combine
+from crowdfast._data.matching import example, locate
+from crowdfast._data.options import ROW, Names, ReadOptions
+from crowdfast._io.layouts.row_ids import named_like_ids
+from crowdfast._io.names import listed
 from crowdfast._io.numbers import as_numbers, has_number
 from crowdfast._io.sheet import Sheet
+from crowdfast._io.sheets import open_sheets
 from crowdfast._io.source import FilePath
-from crowdfast._io.spellings import settle_gold
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Flags
 from crowdfast._utils.errors import InputError, counted, warn
@@ -25,62 +25,42 @@ from crowdfast._utils.validation import check_path
 _SUM_TOLERANCE = 0.03  # room for shares rounded to two places
 
 
-def read_gold(
-    path: FilePath,
-    tasks: pd.Index | None = None,
-    classes: pd.Index | None = None,
-    *,
-    task: Names = None,
-    label: str | None = None,
-    encoding: str | None = None,
-    missing: object = None,
-) -> pd.Series:
-    """Read known answers by task. Given the votes' `tasks`, warn of ids that are not among them.
-
-    Given their `classes`, labels are integers just if those are. The other options are those of
-    `read_votes`.
-    """
-    tasks = None if tasks is None else as_ids(tasks).unique()
-    classes = None if classes is None else as_index(classes)
-    with threads.limit():
-        chosen = Chosen.of(task=task, label=label)
-        sheet, ids = _open(path, chosen, encoding)
-        others = [i for i in sheet.columns if i not in ids and sheet.header[i]]
-        named = (
-            sheet.with_role("gold")
-            or sheet.with_role("label", "outcome")
-            or sheet.with_role("label?")
-        )
-        if len(named or others) != 1 and not chosen.label:
-            raise sheet.error(
-                f"the gold labels could be in {sheet.show(named or others) or 'no column'}; "
-                "name the right column 'gold'"
-            )
-        column = sheet.pick("label", chosen.label, named or others)
-        *parts, answers = sheet.read([*ids, column], ragged=True)
-        task_ids = sheet.encode(task_key(parts), ids[0])
-        labels = sheet.encode(answers, column)
-    _refuse_no_id(sheet, task_ids.codes, labels.codes >= 0)
-    written = known_answers(task_ids, labels)
-    gold = None if written is None else settle_gold(written, classes, missing)
-    if gold is None or gold.empty:
-        raise sheet.error(f"the column {sheet.show([column])} has no gold labels")
-    if tasks is not None:
-        _found(gold.index.unique(), sheet.name, tasks, "the votes")
-    return gold
-
-
 def read_features(
     path: FilePath, *, task: Names = None, ignore: Names = None, encoding: str | None = None
 ) -> pd.DataFrame:
-    """Read a row of numbers for each task. The options are those of `read_votes`."""
+    """Read a row of numbers for each task.
+
+    Parameters
+    ----------
+    path : path
+        A file with the tasks' ids and columns of finite numbers. Columns named `label`, or like
+        gold or notes, are left out with a warning.
+    task, ignore, encoding
+        As for `read_votes`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by task.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import crowdfast as cf
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "X.csv").write_text("id;weight\\n007;4,25\\n")
+    ...     cf.read_features(f"{folder}/X.csv").to_dict()
+    {'weight': {'007': 4.25}}
+    """
     with threads.limit():
-        sheet, ids = _open(path, Chosen.of(task=task, ignore=ignore), encoding)
+        sheet, ids = open_by_task(
+            check_path(path), ReadOptions.of(task=task, ignore=ignore, encoding=encoding)
+        )
         answers = [
             i
             for i in sheet.columns
             if i not in ids
-            and (sheet.roles[i] in ("gold", "outcome") or sheet.header[i].lower() == "label")
+            and (sheet.role(i) in ("gold", "outcome") or sheet.header[i].lower() == "label")
         ]
         if answers:
             sheet.leave_out(answers)
@@ -93,9 +73,34 @@ def read_features(
 def read_soft_labels(
     path: FilePath, *, task: Names = None, ignore: Names = None, encoding: str | None = None
 ) -> pd.DataFrame:
-    """Read probabilities by task: one column, or one a class. Tasks with none are left out."""
+    """Read probabilities by task.
+
+    Parameters
+    ----------
+    path : path
+        A file with the tasks' ids and one probability, or one a class. Several must add up to 1,
+        give or take rounding. Tasks with none are left out.
+    task, ignore, encoding
+        As for `read_votes`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by task.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import crowdfast as cf
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "z.csv").write_text("task,cat,dog\\na,0.75,0.25\\nb,,\\n")
+    ...     cf.read_soft_labels(f"{folder}/z.csv").to_dict("index")
+    {'a': {'cat': 0.75, 'dog': 0.25}}
+    """
     with threads.limit():
-        sheet, ids = _open(path, Chosen.of(task=task, ignore=ignore), encoding)
+        sheet, ids = open_by_task(
+            check_path(path), ReadOptions.of(task=task, ignore=ignore, encoding=encoding)
+        )
         table, rows = _read_numbers(sheet, ids)
     given = table.notna().any(axis=1).to_numpy()
     table, rows = table[given], rows[given]
@@ -114,12 +119,12 @@ def shared_tasks(sources: Mapping[str, pd.Index]) -> pd.Index:
     """Return the ids that all the named sources have, in the first's order, and warn of others."""
     (first, shared), *others = sources.items()
     for name, ids in others:
-        _found(ids, name, sources[first], first)
-        shared = shared[_found(shared, first, ids, name)]
+        report_unmatched(ids, name, sources[first], first)
+        shared = shared[report_unmatched(shared, first, ids, name)]
     return shared
 
 
-def _found(ids: pd.Index, name: str, others: pd.Index, their_name: str) -> Flags:
+def report_unmatched(ids: pd.Index, name: str, others: pd.Index, their_name: str) -> Flags:
     """Return which ids are among the others, and report those that are not."""
     found = locate(ids, others) >= 0
     if not found.any():
@@ -135,17 +140,29 @@ def _found(ids: pd.Index, name: str, others: pd.Index, their_name: str) -> Flags
     return found
 
 
-def _open(path: FilePath, chosen: Chosen, encoding: str | None) -> tuple[Sheet, list[int]]:
-    """Return the table and its ids' columns. Those chosen for the votes need not be in it."""
-    sheet = open_sheet(os.path.expanduser(check_path(path)), chosen, encoding)
-    ids, certain = task_columns(sheet, chosen if all(map(sheet.named, chosen.task)) else Chosen())
+def open_by_task(source: Any, options: ReadOptions) -> tuple[Sheet, list[int]]:
+    """Return a table and its ids' columns. Those chosen for the votes need not be in it."""
+    if not hasattr(source, "columns") and not isinstance(source, dict):
+        check_path(source)
+    sheet, *others = open_sheets(source, options)
+    if others:
+        raise sheet.error(f"the columns are not those of {others[0].name}; give one file")
+    if options.task and all(map(sheet.named, options.task)):
+        return sheet, [*map(sheet.find, options.task)]
+    named = named_like_ids(sheet)
+    usual = sheet.named("task") or sheet.with_role("task") or sheet.named("id")
+    if named:
+        return sheet, [sheet.pick("task", (), usual or sheet.with_role("task?") or named)]
+    if options.task == (ROW,):
+        return sheet, [sheet.find(ROW)]
     # A header that names the answers is a header, so what comes before them is the task.
-    if not certain and not (len(sheet.columns) == 2 and sheet.roles[sheet.columns[1]]):
+    first, *rest = sheet.columns or [0]
+    if sheet.header[first] and not (len(rest) == 1 and sheet.role(rest[0])):
         raise sheet.error(
             f"no column of the header ({sheet.show()}) is named like the task; "
             "rows are joined by id, so name the ids' column 'task'"
         )
-    return sheet, ids
+    return sheet, [first]
 
 
 def _read_numbers(sheet: Sheet, ids: list[int]) -> tuple[pd.DataFrame, Codes]:
@@ -153,9 +170,14 @@ def _read_numbers(sheet: Sheet, ids: list[int]) -> tuple[pd.DataFrame, Codes]:
     columns = [i for i in sheet.columns if i not in ids and sheet.header[i]]
     if not columns:
         raise sheet.error(f"there are no columns of numbers beside {sheet.show(ids)}")
-    arrays = sheet.read([*ids, *columns])
-    task = sheet.encode(task_key(arrays[: len(ids)]), ids[0])
-    cells = dict(zip(columns, arrays[len(ids) :], strict=True))
+    if lists := [i for i in columns if not sheet.is_stored(i)]:
+        raise sheet.error(
+            f"{sheet.show(lists)} must hold a number a row; leave it out with ignore="
+        )
+    stored = [i for i in ids if sheet.is_stored(i)]
+    arrays = sheet.cells([*stored, *columns])
+    task = combine([*map(sheet.encode, arrays, ids)] if stored == ids else sheet.encoded(ids))
+    cells = dict(zip(columns, arrays[len(stored) :], strict=True))
     del arrays
     remarks = [
         i
@@ -169,7 +191,7 @@ def _read_numbers(sheet: Sheet, ids: list[int]) -> tuple[pd.DataFrame, Codes]:
 
     rows = np.arange(len(numbers), dtype=np.int32)
     if len(task.values) < len(rows):
-        _refuse_no_id(sheet, task.codes, np.count_nonzero(~np.isnan(numbers), axis=1) > 0)
+        refuse_no_id(sheet, task.codes, np.count_nonzero(~np.isnan(numbers), axis=1) > 0)
         rows = rows[task.codes >= 0]
         _, firsts, places = np.unique(task.codes[rows], return_index=True, return_inverse=True)
         own, first = numbers[rows], numbers[rows[firsts[places]]]
@@ -187,7 +209,7 @@ def _read_numbers(sheet: Sheet, ids: list[int]) -> tuple[pd.DataFrame, Codes]:
     return pd.DataFrame(numbers, index, [sheet.header[i] for i in columns], copy=False), rows
 
 
-def _refuse_no_id(sheet: Sheet, codes: Codes, filled: Flags) -> None:
+def refuse_no_id(sheet: Sheet, codes: Codes, filled: Flags) -> None:
     if (lost := filled & (codes < 0)).any():
         raise sheet.error("the row has no task id", int(lost.argmax()))
 

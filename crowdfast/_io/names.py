@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-
-from crowdfast._utils.validation import as_list
-
-Names = str | Iterable[str] | None
+from collections.abc import Sequence
+from functools import lru_cache
 
 _WORDS = {
     "task": "task item question example instance sample object unit subject case hit",
@@ -31,29 +27,49 @@ _WORDS = {
 }
 _ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
 _REMARK_ENDING = re.compile("(comments?|notes?|conf|confidence|reason|rationale|explanation)$")
-_ID_ENDING = re.compile("(id|name|number|no|index|idx|url|path|email)$")
+_ID_ENDING = re.compile("(ids?|name|number|no|index|idx|url|path|email)$")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
+# Words that, anywhere in a name, mark a column as something other than one worker's votes.
+_DERIVED = {
+    *[
+        "gold",
+        "golden",
+        "truth",
+        "true",
+        "gt",
+        "correct",
+        "expected",
+        "maj",
+        "majority",
+        "mv",
+        "consensus",
+        "final",
+        "agg",
+    ],
+    *[
+        "aggregate",
+        "aggregated",
+        "adjudicated",
+        "resolved",
+        "agreed",
+        "mean",
+        "avg",
+        "average",
+        "median",
+        "mode",
+        "total",
+    ],
+    *["sum", "std", "sd", "variance", "entropy", "agreement", "disagreement", "agree"],
+}
 
 
-@dataclass(frozen=True)
-class Chosen:
-    """The columns that the user named."""
-
-    task: tuple[str, ...] = ()
-    worker: tuple[str, ...] = ()
-    label: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, **options: Names) -> Chosen:
-        """Take each option as None, one name or several."""
-        return cls(**{role: _several(names) for role, names in options.items()})
-
-
+@lru_cache(4096)
 def key(name: str) -> str:
     """Return a name's letters and digits, so that Worker ID and worker_id are the same."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
+@lru_cache(4096)
 def role_of(name: str) -> str | None:
     """Return what a column of this name usually holds."""
     word = key(name)
@@ -65,12 +81,28 @@ def role_of(name: str) -> str | None:
     return role if role.startswith(("task", "worker")) else None
 
 
+def words(name: str) -> list[str]:
+    """Return the words and numbers in a name such as label_2 or RaterB, in lower case."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def is_derived(name: str) -> bool:
+    """Return whether a name speaks of the truth, or of something worked out from votes."""
+    return role_of(name) in ("gold", "outcome") or not _DERIVED.isdisjoint(words(name))
+
+
+def unprefixed(name: str) -> str:
+    """Return a name such as Answer.animal or OUTPUT:animal without its platform's prefix."""
+    return re.sub(r"^\w+[.:]", "", name)
+
+
+def numbered(n_columns: int) -> list[str]:
+    """Return the names of columns that have none."""
+    return [str(number) for number in range(1, n_columns + 1)]
+
+
 def listed(values: Sequence[object], most: int = 8) -> str:
     """Show the first few names or values in a message."""
     texts = [repr(v[:40] + "…" if isinstance(v, str) and len(v) > 41 else v) for v in values[:most]]
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(texts) + rest
-
-
-def _several(names: Names) -> tuple[str, ...]:
-    return () if names is None else tuple(map(str, as_list(names)))

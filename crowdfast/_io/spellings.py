@@ -5,18 +5,22 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from crowdfast._data.answers import as_one_class, parse_numbers
 from crowdfast._data.classes import MAX_CLASSES
 from crowdfast._data.columns import Column
-from crowdfast._data.matching import as_index, fold, whole_number
+from crowdfast._data.domain import Domain
+from crowdfast._data.doubts import Doubt
+from crowdfast._data.matching import as_index, fold, locate, truth, whole_number
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._io.names import listed
 from crowdfast._io.text import NUMBER
-from crowdfast._utils.errors import InputError, counted, warn
+from crowdfast._utils.errors import counted, warn
 
 #: How programs write a value that is not there. R's NA could be a class too.
 NO_VALUE = ("NA", "NaN", "nan", "NAN", "<NA>")
@@ -35,20 +39,22 @@ def drop_missing(votes: VoteTable, classes: object, missing: object, exact: bool
     label = votes.label
     if len(label.values) > MAX_SPELLINGS:
         return
-    texts: list[str] = label.values.tolist()
+    # A set of options is never a mark for no vote.
+    texts: list[str] = [v if isinstance(v, str) else "{}" for v in label.values.tolist()]
     spell: Callable[[Any], str] = str if exact else fold
     unwanted = {spell(whole_number(str(value), value)) for value in as_listed(missing)}
     dropped = np.array([spell(whole_number(t, t)) in unwanted for t in texts], bool)
     blank = label.values.isin({*NO_VALUE} - {*as_listed(classes)}) & ~dropped
 
     rest = label.values[~dropped & ~blank]
-    numeric = all(re.match(NUMBER, text) for text in rest)
+    numeric = all(re.match(NUMBER, text) for text in map(str, rest))
     if "NA" in label.values[blank] and not votes.wide and not numeric and classes is None:
         at = texts.index("NA")
         if missing is None:
-            raise InputError(
+            raise Doubt(
                 f"{votes.place(int(np.argmax(label.codes == at)))}: the label NA could mean no "
-                "vote, or be a class; pass missing='NA', or missing='' to keep it as a class"
+                "vote, or be a class; pass missing='NA', or missing='' to keep it as a class",
+                [{"missing": "NA"}, {"missing": ""}],
             )
         blank[at] = False
     if (gone := dropped | blank).any():
@@ -70,6 +76,13 @@ def settle_labels(label: Column, exact: bool, notes: list[str], weights: Any = N
     numbers = [*map(whole_number, keys)]
     if None not in numbers:
         return label.replace(pd.Index(numbers, dtype=np.int64))
+    # Files of different types, or from different programs, write one answer as true and as 1.
+    meanings = [*map(truth, texts)]
+    if not exact and {0, 1} & {*numbers} and {"true", "false"} & {*keys}:
+        if {*meanings} <= {"0", "1"}:
+            notes.append("merged the labels true and false into 1 and 0")
+            return label.replace(pd.Index([*map(int, meanings)]))
+        keys = [m if m in ("0", "1") else own for m, own in zip(meanings, keys, strict=True)]
     if not exact:
         _warn_of_slips({*keys}, {*keys})
     if marks := [text for text in texts if text.lower() in _OFTEN_NO_VOTE]:
@@ -97,8 +110,23 @@ def _warn_of_slips(labels: set[str], classes: set[str]) -> None:
             return
 
 
-def settle_gold(gold: pd.Series, classes: pd.Index | None, missing: object) -> pd.Series:
-    """Return gold labels, read as text, in the terms of the votes' `classes`."""
+def settle_gold(gold: pd.Series, domain: Domain, missing: object) -> pd.Series:
+    """Return gold answers, read as text, in the terms of the votes' `domain`."""
+    if domain.kind == "numeric":
+        numbers = pd.Series(parse_numbers(pd.Index(gold)), gold.index, name="label")
+        return numbers.dropna().rename_axis("task")
+    classes = domain.labels if len(domain) else None
+    if domain.kind == "multilabel":
+        sets = [own if isinstance(own, frozenset) else {own} for own in gold]
+        options = pd.Index([*{*chain.from_iterable(sets)}], dtype=object)
+        found = locate(options, domain.labels, loosely=True) if len(domain) else [-1] * len(options)
+        spelt = {
+            o: o if at < 0 else domain.labels[at] for o, at in zip(options, found, strict=True)
+        }
+        lists = [sorted({spelt[option] for option in own}, key=str) for own in sets]
+        return pd.Series(lists, gold.index, object, "label").rename_axis("task")
+    if gold.dtype == object:
+        gold = gold.map(as_one_class).dropna()
     codes, values = gold.factorize()
     texts = [*map(str, values)]
     voted = set() if classes is None else {*map(str, classes)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -43,17 +44,31 @@ def repeated_headers(
     return same, reordered
 
 
-def rule(arrays: Sequence[pa.ChunkedArray]) -> list[int]:
+def at_the_ends(
+    arrays: Sequence[pa.ChunkedArray], sizes: Sequence[int]
+) -> tuple[list[int], list[int]]:
+    """Find the row of totals and the row of dashes in each file, given how many rows each has."""
+    totals: list[int] = []
+    rules: list[int] = []
+    for start, size in zip(accumulate(sizes, initial=0), sizes, strict=False):
+        if size > 1 and arrays[0].type == TEXT:
+            ids = arrays[0].slice(start, size)
+            if _RULE.fullmatch(_cell(ids, 0)) or _TOTAL.fullmatch(_cell(ids, size - 1) or "sum"):
+                own = [array.slice(start, size) for array in arrays]
+                totals += [start + row for row in _totals(own)]
+                rules += [start + row for row in _rule(own)]
+    return totals, rules
+
+
+def _rule(arrays: Sequence[pa.ChunkedArray]) -> list[int]:
     """Find a first row of dashes, as Markdown and rows of units have."""
     dashes = all(_RULE.fullmatch(_cell(array, 0)) for array in arrays)
     return [0] if dashes and _cell(arrays[0], 0) and len(arrays[0]) > 1 else []
 
 
-def totals(arrays: Sequence[pa.ChunkedArray]) -> list[int]:
+def _totals(arrays: Sequence[pa.ChunkedArray]) -> list[int]:
     """Find a last row with an id such as Total, and nothing in it that could be an answer."""
     ids, *others = arrays
-    if ids.type != TEXT:
-        return []
     tail = range(len(ids) - 1, max(0, len(ids) - _TAIL), -1)
     row = next((row for row in tail if _cell(ids, row)), None)
     if row is None or not _TOTAL.fullmatch(_cell(ids, row)):

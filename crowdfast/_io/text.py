@@ -8,11 +8,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowdfast._data.columns import Column, encode
+from crowdfast._utils.errors import InputError
 
 TEXT = pa.large_string()
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -31,19 +33,26 @@ def cell_text(value: object) -> str | None:
         return None if math.isnan(value) else repr(value).removesuffix(".0")
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, bool | list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bool | list | dict | np.ndarray):
+        return json.dumps(value, ensure_ascii=False, default=_as_json)
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         value = value.date()
     return str(value)
 
 
-def from_cells(cells: Sequence[object]) -> pa.Array:
+def _as_json(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def from_cells(cells: Sequence[object]) -> pa.ChunkedArray:
     """Return cells as a column of text, or of booleans if that is all that they are."""
     kinds = {*map(type, cells)} - {type(None)}
     if kinds == {bool}:
-        return pa.array(cells, pa.bool_())
-    return pa.array(cells if kinds == {str} else [*map(cell_text, cells)], TEXT)
+        return pa.chunked_array([cells], pa.bool_())
+    try:
+        return pa.chunked_array([cells if kinds == {str} else [*map(cell_text, cells)]], TEXT)
+    except UnicodeError as error:  # JSON can spell half of a character
+        raise InputError(f"a value is not valid Unicode: {error}") from None
 
 
 def as_text(array: Any) -> Any:
@@ -75,7 +84,7 @@ def texts_of(values: pd.Index) -> pa.Array:
 
 def encode_text(array: pa.ChunkedArray, name: str, escaped: bool) -> Column:
     """Encode a column, with its values as text less surrounding spaces."""
-    column = encode(as_text(array) if pa.types.is_nested(array.type) else array, name)
+    column = encode(array, name)
     written = texts_of(column.values)
     clean = pc.utf8_trim(written, SPACES)
     clean = unescape(clean) if escaped else clean

@@ -1,169 +1,197 @@
-"""Read votes from one file or several."""
+"""From any source to a `VoteTable` for each question that it asks."""
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from crowdfast._data.columns import Column, encode
-from crowdfast._data.grouping import Repeats
-from crowdfast._data.numbering import recode
-from crowdfast._data.vote_table import ROLES, VoteTable
-from crowdfast._io.formats import open_sheet
-from crowdfast._io.layouts import label_studio, long, mturk, toloka, wide
-from crowdfast._io.names import Chosen, Names, listed
-from crowdfast._io.sheet import NoRowsError, Sheet, check_size
-from crowdfast._io.source import FilePaths, expand
+from crowdfast._data.answers import settle_kind, singled, with_values
+from crowdfast._data.classes import refuse_minus_one
+from crowdfast._data.domain import Domain
+from crowdfast._data.doubts import Doubt, MissingColumnError
+from crowdfast._data.options import ReadOptions
+from crowdfast._data.vote_table import ROLES, VoteTable, stack
+from crowdfast._io import suggestions
+from crowdfast._io.layouts import registry
+from crowdfast._io.layouts.platforms.exports import NoChoiceError, answer_in
+from crowdfast._io.names import listed
+from crowdfast._io.nesting import parse
+from crowdfast._io.sheet import NoRowsError, Sheet, check_size, is_packed
+from crowdfast._io.sheets import fetch, open_sheets
 from crowdfast._io.spellings import MAX_SPELLINGS, drop_missing, settle_gold, settle_labels
-from crowdfast._io.text import TEXT, texts_of
-from crowdfast._utils import threads
+from crowdfast._io.text import texts_of
 from crowdfast._utils.errors import InputError, counted
-from crowdfast._utils.validation import check_flag
-from crowdfast._votes import Votes
 
-_LAYOUTS = mturk, toloka, label_studio, wide
-
-
-def read_votes(
-    path: FilePaths,
-    *,
-    task: Names = None,
-    worker: Names = None,
-    label: str | None = None,
-    ignore: Names = None,
-    encoding: str | None = None,
-    exact_labels: bool = False,
-    classes: object = None,
-    missing: object = None,
-    repeats: Repeats = "merge",
-    n_threads: int | None = None,
-) -> Votes:
-    """Read votes as a spreadsheet or a labelling platform saved them.
-
-    Parameters
-    ----------
-    path
-        A file, a folder, a pattern such as "*.csv", "-" for standard input, or a list of these.
-    task, worker, label
-        The columns, where the header leaves them in doubt. Several for `task` make one id
-        together. Several for `worker` are a column a worker.
-    ignore
-        Columns to leave out.
-    encoding
-        The text's encoding, if it is not UTF-8.
-    exact_labels
-        Whether labels that differ only in case, spacing or Unicode form are different classes.
-    classes, missing, repeats, n_threads
-        As for `Votes`.
-    """
-    exact_labels = check_flag("exact_labels", exact_labels)
-    chosen = Chosen.of(task=task, worker=worker, label=label, ignore=ignore)
-    with threads.limit(n_threads):
-        encoded = encode_file(
-            path, chosen, encoding, exact_labels, classes=classes, missing=missing
-        )
-    return Votes(encoded, classes=classes, missing=missing, repeats=repeats, n_threads=n_threads)
+Result = TypeVar("Result")
+_MAX_NOTES = 30
+#: How a spreadsheet saves a long id that it took for a number, having lost its last digits.
+_ROUNDED_ID = r"^\d(\.\d+)?E\+(1[1-9]|2\d)$"
 
 
-def encode_file(
-    path: FilePaths,
-    chosen: Chosen = Chosen(),  # noqa: B008 (it is frozen)
-    encoding: str | None = None,
-    exact_labels: bool = False,
-    *,
-    classes: object = None,
-    missing: object = None,
-) -> VoteTable:
-    """Encode the votes in some files, each in its own format and layout."""
-    parts, empty, boolean = [], [], True
-    for file in expand(path):
-        sheet = open_sheet(file, chosen, encoding)
-        layout = next((layout for layout in _LAYOUTS if layout.matches(sheet, chosen)), long)
+@dataclass(frozen=True)
+class Reading(Generic[Result]):
+    """What was read, and how."""
+
+    result: Result
+    #: The first sheet's columns, and the options that state its reading in full.
+    columns: list[str]
+    stated: dict[str, Any]
+
+
+def read_tables(
+    source: Any, options: ReadOptions, finish: Callable[[dict[str, VoteTable], ReadOptions], Result]
+) -> Reading[Result]:
+    """Read each question's votes, and `finish` them. A refusal to guess lists options that work."""
+    source = fetch(source)
+
+    def open_with(options: ReadOptions) -> list[Sheet]:
+        return open_sheets(source, options, lambda sheet: registry.family(sheet, options))
+
+    def read(sheets: Sequence[Sheet], options: ReadOptions) -> Result:
+        return finish(_questions(sheets, options), options)
+
+    sheets = open_with(options)
+    columns = [*map(sheets[0].title, range(len(sheets[0].header)))]
+    try:
+        return Reading(read(sheets, options), columns, sheets[0].stated)
+    except Doubt as doubt:
+        kind = MissingColumnError if sheets[0].typed and not sheets[0].has(*ROLES) else Doubt
+        del sheets
+        refusal = suggestions.settled(doubt, options, open_with, read, kind)
+    refusal.columns = columns
+    raise refusal
+
+
+def _questions(sheets: Sequence[Sheet], options: ReadOptions) -> dict[str, VoteTable]:
+    parts: dict[str, list[VoteTable]] = defaultdict(list)
+    empty, notes, names = [], [], []
+    for sheet in sheets:
+        layout = registry.choose(sheet, options)
         try:
-            part = layout.read(sheet, chosen)
+            questions = layout.read(sheet, options)
         except NoRowsError as error:  # Spark and Dask write a file even for an empty partition
             empty.append(error)
             continue
-        drop_missing(part, classes, missing, exact_labels)
-        _check_ids(part, sheet)
-        part.notes = [f"{sheet.name}: {note}" for note in part.notes]
-        boolean &= sheet.has_booleans and {*part.label.values[:3]} <= {"true", "false"}
-        parts.append(part)
-
+        sheet.stated = {"layout": layout.name} | sheet.stated
+        names.append([*questions])
+        for name, table in questions.items():
+            _tidy(table, sheet, options, alone=len(sheets) == 1)
+            parts[name].append(table)
+        prefix = "" if sheet.typed else f"{sheet.name}: "
+        notes += [*(prefix + note for note in dict.fromkeys(sheet.notes)), *sheet.format_notes()]
     if not parts:
         raise empty[0]
-    parts[0].notes += map(str, empty[:5])
-    unsure = classes is None and missing is None
-    votes = parts[0] if len(parts) == 1 else _stack(parts, unsure)
-    if boolean:  # the file had types, and they can be kept
-        votes.label = votes.label.replace(pd.Index(votes.label.values == "true"))
-    else:
-        votes.label = settle_labels(votes.label, exact_labels, votes.notes)
-    votes.loose_labels = not exact_labels
-    if votes.gold is not None and len(votes.label.values) <= MAX_SPELLINGS:
-        votes.gold = settle_gold(votes.gold, votes.label.values, missing)
-        votes.notes.append(f"gold answers for {counted(votes.gold.index.nunique(), 'task')}")
-    votes.notes += _lookalikes(votes.worker.values)
-    return votes
+    if all(len(own) == 1 for own in names):  # one question, whatever each file calls it
+        parts = _as_one(parts, names)
+    notes += map(str, empty[:5])
+    text = not sheets[0].typed
+    booleans = text and all(sheet.has_booleans for sheet in sheets if sum(sheet.sizes))
+    tables = {}
+    for name, own in parts.items():
+        check_size("the files together", sum(len(part.task.codes) for part in own), 3)
+        table = stack(own)
+        table.notes[:0] = notes
+        if len(table.notes) > _MAX_NOTES + 10:
+            table.notes[_MAX_NOTES:] = [f"and {len(table.notes) - _MAX_NOTES:,} more notes"]
+        tables[name] = _settled(table, options, text, booleans)
+    if sheets[0].stated.get("worker") == ":file" or len(sheets) > 1:
+        _check_files_overlap(sheets, tables, options)
+    return tables
 
 
-def _check_ids(votes: VoteTable, sheet: Sheet) -> None:
-    """Refuse a label that has no task or no worker."""
-    for role, ids in (("task", votes.task), ("worker", votes.worker)):
-        if ids.codes.min() < 0:
+def _as_one(
+    parts: dict[str, list[VoteTable]], names: list[list[str]]
+) -> dict[str, list[VoteTable]]:
+    queues = {name: iter(own) for name, own in parts.items()}
+    return {names[0][0]: [next(queues[own[0]]) for own in names]}
+
+
+def _tidy(table: VoteTable, sheet: Sheet, options: ReadOptions, alone: bool) -> None:
+    """Apply the rules that depend on a sheet's layout, or that name its rows."""
+    if is_packed(table.label):
+        table.label = with_values(
+            table.label, (_unpacked(v, sheet, options) for v in table.label.values)
+        )
+    if options.kind != "multilabel" and alone:
+        table.label = singled(table.label)
+    if not sheet.typed:
+        drop_missing(table, options.classes, options.missing, bool(options.exact_labels))
+        table.notes = [f"{sheet.name}: {note}" for note in table.notes]
+        if not alone:
+            refuse_minus_one(table, options.classes, options.missing, text=True)
+    for role, ids in (("task", table.task), ("worker", table.worker)):
+        if len(ids.codes) and ids.codes.min() < 0:
             rows = np.flatnonzero(ids.codes < 0)
-            labelled = (votes.label.codes.reshape(len(votes.task.codes), -1)[rows] >= 0).any(axis=1)
+            labelled = table.answered.reshape(len(table.task.codes), -1)[rows].any(axis=1)
             if labelled.any():
-                place = votes.place(int(rows[labelled.argmax()]))
+                place = table.place(int(rows[labelled.argmax()]))
                 raise InputError(f"{place}: there is a label but no {role} id")
-
-
-def _stack(parts: Sequence[VoteTable], unsure: bool) -> VoteTable:
-    """Put several files' votes end to end."""
-    for part in parts:
-        if part.wide and unsure and {"-1", "-1.0"} & {*part.label.values[:MAX_SPELLINGS]}:
+        first = ids.values[:100]
+        if (
+            sheet.separator
+            and first.inferred_type == "string"
+            and first.str.match(_ROUNDED_ID).any()
+        ):
             raise InputError(
-                f"-1 in {part.label.name} could mean no vote, or be a class: "
-                "pass missing=-1, or classes= with -1 among them"
+                f"{sheet.name}: the {role} id {first[first.str.match(_ROUNDED_ID)][0]} was rounded "
+                "by a spreadsheet, so different ids have become one; export the file again"
             )
-    parts = [_as_long(part) if part.wide else part for part in parts]
-    starts = np.cumsum([0, *(len(part.task.codes) for part in parts)]).tolist()
-    check_size("the files together", starts[-1], 3)
-
-    def place(row: int) -> str:
-        i = bisect_right(starts, row) - 1
-        return parts[i].place(row - starts[i])
-
-    task, worker, label = (_join([getattr(p, role) for p in parts]) for role in ROLES)
-    gold = [part.gold for part in parts if part.gold is not None]
-    notes = [note for part in parts for note in part.notes]
-    if len(notes) > 40:
-        notes[30:] = [f"and {len(notes) - 30:,} more notes on {len(parts):,} files"]
-    return VoteTable(task, worker, label, False, place, notes, pd.concat(gold) if gold else None)
 
 
-def _as_long(votes: VoteTable) -> VoteTable:
-    matrix = votes.label.codes.reshape(len(votes.task.codes), -1)
-    rows, columns = np.nonzero(matrix >= 0)
-    codes = votes.task.codes[rows], votes.worker.codes[columns], matrix[rows, columns]
-    task, worker, label = (
-        Column(own, old.values, old.name)
-        for own, old in zip(codes, (votes.task, votes.worker, votes.label), strict=True)
-    )
-    return VoteTable(task, worker, label, False, votes.place, votes.notes)
+def _unpacked(text: str, sheet: Sheet, options: ReadOptions) -> Any:
+    """Return the choices in a cell such as ["a", "b"]. Other JSON is no label."""
+    value = parse(text)
+    try:
+        return answer_in(value) if isinstance(value, list | dict) else text
+    except (NoChoiceError, TypeError, RecursionError):
+        if options.kind == "nominal":
+            return text
+        raise sheet.doubt(
+            f"the label {listed([text])} is JSON, not a class; give the path to the answer in it "
+            "with label="
+        ) from None
 
 
-def _join(columns: Sequence[Column]) -> Column:
-    values = pa.chunked_array([texts_of(column.values) for column in columns], TEXT)
-    united = encode(values, columns[0].name + " and the other files")
-    mappings = np.split(united.codes, np.cumsum([len(column.values) for column in columns[:-1]]))
-    codes = [recode(c.codes, mapping) for c, mapping in zip(columns, mappings, strict=True)]
-    return Column(np.concatenate(codes), united.values, united.name)
+def _settled(table: VoteTable, options: ReadOptions, text: bool, booleans: bool) -> VoteTable:
+    """Apply the rules that hold for all of a question's votes together."""
+    table = settle_kind(table, options, text=text)
+    loose = not options.exact_labels if text else options.exact_labels is False
+    values = table.label.values
+    if booleans and 0 < len(values) < 3 and {*values} <= {"true", "false"}:
+        table.label = table.label.replace(pd.Index(values == "true"))  # the file had types
+    elif (text or loose) and values.inferred_type == "string" and table.order is None:
+        table.label = settle_labels(table.label, not loose, table.notes)
+    table.loose_labels = loose
+    if table.gold is not None and len(table.label.values) <= MAX_SPELLINGS:
+        kind = "numeric" if table.values is not None else "multilabel" if table.ticks else "nominal"
+        if text or table.ticks:
+            table.gold = settle_gold(table.gold, Domain(table.label.values, kind), options.missing)
+        table.notes.append(f"gold answers for {counted(table.gold.index.nunique(), 'task')}")
+    if text:
+        table.notes += _lookalikes(table.worker.values)
+    return table
+
+
+def _check_files_overlap(
+    sheets: Sequence[Sheet], tables: dict[str, VoteTable], options: ReadOptions
+) -> None:
+    """Refuse to take files for workers if they share no task, as parts of one table would not."""
+    table = next(iter(tables.values()))
+    guessed = not options.worker and all(sheet.stated.get("worker") == ":file" for sheet in sheets)
+    if guessed and sheets[0].stated["layout"] == "long":
+        rows = table.answered & (table.task.codes >= 0)
+        pairs = np.unique(table.task.codes[rows].astype(np.int64) << 32 | table.worker.codes[rows])
+        if len(pairs) < 1.05 * len(np.unique(pairs >> 32)):
+            raise sheets[0].doubt(
+                "no column is named like the worker, and the files hardly share a task, so they "
+                "seem not to be a worker each; choose the workers with worker="
+            )
 
 
 def _lookalikes(workers: pd.Index) -> list[str]:

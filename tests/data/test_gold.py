@@ -20,6 +20,8 @@ VOTES = pd.DataFrame({"task": ["7", "7", "8", "8"], "worker": [1, 2, 1, 2], "lab
         pd.DataFrame({"task": [7], "label": [1]}),
         pd.DataFrame({"task": [7], "label": [1]}).set_index("task"),
         pl.DataFrame({"task": [7], "label": [1]}),
+        pd.DataFrame({"id": [7], "truth": [1]}),
+        pd.DataFrame({"task": [7, 8], "label": [0, 0], "gold": [1, None]}),
     ],
 )
 def test_gold_in_any_form(gold):
@@ -34,7 +36,7 @@ def test_gold_in_any_form(gold):
         ({7: "yes"}, "no gold label matches.*'yes'.* 0"),
         (pd.Series([0, 1], [7, 7]), "'7' different labels"),
         ([0, 1], "by task id"),
-        (pd.DataFrame({"id": [7], "label": [1]}), "needs the columns task and label"),
+        (pd.DataFrame({"id": [7], "a": [1], "b": [1]}), "could be in 'a', 'b'"),
     ],
 )
 def test_gold_that_cannot_be_used(gold, message):

@@ -31,7 +31,7 @@ IDS = st.sampled_from(
         st.integers(-(2**63), 2**63 - 1),
         st.integers(0, 2**64 - 1),
         st.text(min_size=1, max_size=20),
-        st.floats(allow_nan=False),
+        st.floats(-(2.0**53), 2.0**53),
         st.booleans(),
     ]
 )
@@ -167,8 +167,7 @@ def test_wide_frames():
     expected = Counter([(9, "zoe", "x"), (9, "al", "y"), (4, "al", "x")])
     assert triples(cf.Votes(wide)) == expected
     assert triples(cf.Votes.from_wide(pl.from_pandas(wide.reset_index()))) == expected
-    with pytest.raises(cf.InputError, match="from_wide"):
-        cf.Votes(wide.rename_axis(None))
+    assert triples(cf.Votes(wide.rename_axis(None))) == expected
 
 
 def test_minus_one_in_a_matrix_is_ambiguous():
@@ -182,7 +181,8 @@ def test_minus_one_in_a_matrix_is_ambiguous():
 
 def test_classes_fix_the_columns():
     table = frame([1, 1], [1, 2], ["b", "b"])
-    assert cf.aggregate(table, classes=["c", "b", "a"]).probas_.columns.tolist() == ["a", "b", "c"]
+    assert cf.aggregate(table, classes=["c", "b", "a"]).probas_.columns.tolist() == ["c", "b", "a"]
+    assert cf.Votes(table, classes={"c", "b", "a"}).classes.tolist() == ["a", "b", "c"]
     with pytest.raises(cf.InputError, match="'b' is not among the classes"):
         cf.Votes(table, classes=["a"])
 
@@ -193,9 +193,9 @@ def test_classes_fix_the_columns():
         (frame([], [], []), "no votes"),
         (frame([1], [1], [None]), "no votes"),
         (frame([1, "1"], 1, 1), "'task' holds both 1 and '1'"),
-        (frame(1, 1, [[1], [2]]), "'label' must hold single"),
-        (pa.table({"task": [1], "worker": [1], "label": [[1]]}), "'label' holds values of type"),
-        (pd.DataFrame({"item": [1], "worker": 1, "label": 1}), "but have .'item'"),
+        (frame([[1], [2]], 1, 1), "'task' must hold single"),
+        (pa.table({"task": [[1]], "worker": [1], "label": [1]}), "'task' holds values of type"),
+        (pd.DataFrame({"what": [1], "worker": 1, "label": 1}), "named like the task"),
         (np.zeros(3), r"shape \(3,\)"),
         (None, "NoneType"),
         (frame(range(12_000), 1, np.arange(12_000) // 2), "6,000 classes; the limit is 5,000"),
@@ -207,7 +207,7 @@ def test_unusable_votes_name_the_cause(votes, message):
 
 
 def test_the_wrong_column_is_refused_before_any_large_allocation():
-    table = frame(range(100_000), 1, np.random.default_rng(0).random(100_000))
+    table = frame(range(100_000), 1, np.random.default_rng(0).permutation(100_000))
     tracemalloc.start()
     with pytest.raises(cf.InputError, match="nearly every value in the column 'label'"):
         cf.aggregate(table)

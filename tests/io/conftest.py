@@ -1,3 +1,5 @@
+import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -52,6 +54,37 @@ def refusal(save):
     def message(content, name="votes.csv", read=cf.read_votes, **options):
         with pytest.raises(cf.InputError) as caught:
             read(save(content, name), **options)
+        for choice in suggested(caught.value):
+            assert len(read(name, **options | choice))
         return str(caught.value)
 
     return message
+
+
+@pytest.fixture(scope="session")
+def wild():
+    """A folder with an invented look-alike of each kind of file that is found in the wild."""
+    return Path(__file__).parent / "wild"
+
+
+def suggested(message):
+    """Return the options on each line of a refusal that suggests some."""
+    lines = re.findall(r"^  (\w+=.*)  # ", str(message), re.MULTILINE)
+    calls = (ast.parse(f"f({line})", mode="eval").body for line in lines)
+    return [{k.arg: ast.literal_eval(k.value) for k in call.keywords} for call in calls]
+
+
+@pytest.fixture(scope="session")
+def advice():
+    """Return the options that a refusal prints, having checked that each of them works."""
+
+    def options_for(source, match="", read=cf.read_votes, **options):
+        with pytest.raises(cf.InputError, match=match or None) as caught:
+            read(source, **options)
+        choices = suggested(caught.value)
+        assert choices, caught.value
+        for choice in choices:
+            assert len(read(source, **options | choice))
+        return choices
+
+    return options_for

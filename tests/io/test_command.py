@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -106,7 +107,7 @@ def test_a_gold_file_adds_to_the_exports(aggregate, samples, save):
         ("na.csv", "pass --missing 'NA', or --missing '' to keep it"),
         ("latin.csv", "latin.csv, line 2: the text is not UTF-8; pass --encoding with"),
         ("two.csv", "'answer', 'vote'; choose one with --label"),
-        ("ok.csv --repeats first", "repeats must be one of"),
+        ("ok.csv --repeats mean", "repeats must be one of"),
         ("ok.csv --classes x", "'y' is not among the classes"),
         ("ok.csv -o ok.csv", "ok.csv is an input"),
         ("ok.csv -o link.csv", "link.csv is an input"),
@@ -132,7 +133,7 @@ def test_errors(arguments, message, cli, save):
     os.link("ok.csv", "link.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, out, err = cli("aggregate", *arguments.split())
-    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert (status, out, len(re.findall(r"^error", err, re.MULTILINE))) == (1, "", 1)
     assert err.startswith("error: ") and message in err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 

@@ -59,8 +59,9 @@ def test_compressed(kind, samples, save, rows, clean, refusal):
     assert "cannot read cut" in refusal(packed[:-20], "cut")
 
 
-def test_archive_of_several_files(refusal):
-    assert "holds 2 files" in refusal(zipped("a", "b"))
+def test_an_archive_of_several_files_is_a_folder(save, rows):
+    archive = save(zipped("text,label\nhi,a\n", "text,label\nhi,b\n"), "export.zip")
+    assert rows(archive) == [("hi", "0", "a"), ("hi", "1", "b")]
 
 
 WRITE = {
@@ -124,7 +125,7 @@ def test_json_ids_stay_as_written(second, save):
         ("[1, 2]", "v.json", "record 1: expected an object"),
         ("[]", "v.json", "has no records"),
         ("[" * 100_000, "v.json", "cannot read v.json as JSON"),
-        ('[{"task": 1, "worker": "\\ud800", "label": 1}]', "v.json", "cannot read v.json as JSON"),
+        ('[{"task": 1, "worker": "\\ud800", "label": 1}]', "v.json", "not valid Unicode"),
         ('[{"task": 1, "worker": 1, "label": 1}, {"label": 1}]', "v.json", "record 2: there is a"),
         ("task,worker,label\n", "v.parquet", "cannot read v.parquet as Parquet"),
         (b"\xd0\xcf\x11\xe0 and no more", "v.xls", "cannot read v.xls as a workbook"),
@@ -166,7 +167,7 @@ def test_a_stray_cell_in_the_far_corner_is_refused():
 
 def test_excel_is_an_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(cf.InputError, match=r"crowdfast\[excel\]"):
+    with pytest.raises(cf.InputError, match="python-calamine"):
         cf.read_votes(workbook(votes=[["task", "a", "b"]]))
 
 
@@ -197,15 +198,15 @@ def test_rules_span_files(save, rows):
 
 @pytest.mark.parametrize("path", ["absent.csv", "absent*.csv", [], [3]])
 def test_no_such_file(path):
-    with pytest.raises(cf.InputError, match=r"absent.*No such file|no file|expected a path"):
+    with pytest.raises(cf.InputError, match=r"absent.*No such file|no file|must be a table"):
         cf.read_votes(path)
 
 
 def test_limits(monkeypatch, refusal, frame):
     header = "task," + ",".join(map(str, range(200_000)))
     assert "the limits are 200,000 columns" in refusal(header + "\n")
-    monkeypatch.setattr("crowdfast._io.source.MAX_UNPACKED_BYTES", 1000)
-    assert "past the limit" in refusal(gzip.compress(b"\n" * 2000))
     monkeypatch.setattr("crowdfast._io.sheet.MAX_CELLS", 17)
     assert "17 votes or empty cells" in refusal(frame.to_parquet())
     assert "17 votes or empty cells" in refusal("task,a,b,c,d,e,f,g\n1,x\n2,x\n3,x\n")
+    monkeypatch.setattr("crowdfast._io.source.MAX_UNPACKED_BYTES", 1000)
+    assert "past the limit" in refusal(gzip.compress(b"\n" * 2000))

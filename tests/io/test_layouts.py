@@ -195,9 +195,9 @@ def test_mturk_templates(cells, options, expected, save, rows):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        ("Input.s Answer.m Answer.n", "'Answer.m', 'Answer.n'; choose one with label="),
+        ("Input.s Answer.m Answer.n", "2 questions: 'm', 'n'; choose one with label="),
         ("Input.s Answer.q1 Answer.q2", "could be different questions"),
-        ("Input.s0 Input.s1 Answer.q1 Answer.q2", "do not match"),
+        ("Input.s0 Input.s1 Answer.q1 Answer.q2", "could be different questions"),
         ("Input.a1_s1 Input.a1_s2 Input.a2_s1 Answer.q1 Answer.q2", "could be different questions"),
     ],
 )
@@ -225,7 +225,7 @@ def test_toloka_with_several_fields(save, rows, refusal):
         "ASSIGNMENT:worker_id\tASSIGNMENT:status\n"
         "q\td\t1\tno\t0\tyes\ta\tSUBMITTED\n\t\t\t\t\t\t\t\nq\te\t0\tno\t\t\ta\tEXPIRED\n"
     )
-    assert "'OUTPUT:fit', 'OUTPUT:spam'; choose one with label=" in refusal(text)
+    assert "'fit', 'spam'; choose one with label=" in refusal(text)
     votes = cf.read_votes(save(text), label="fit")
     assert (rows(votes), votes.gold.to_dict()) == ([("q|d", "a", 1)], {"q|d": 0})
     assert "1 unfinished answer left out" in repr(votes)
@@ -258,11 +258,11 @@ def test_label_studio_json(save, rows):
 
 
 def test_label_studio_answers_that_are_no_class(refusal):
-    several = [annotation(1, {"choices": ["cat", "dog"]})]
-    assert "task 2: the answer" in refusal(label_studio([], several))
+    span = [annotation(1, {"labels": ["cat"], "start": 0, "end": 3})]
+    assert "record 2: the answer" in refusal(label_studio([], span))
     assert "is not a single class" in refusal(label_studio([annotation(1, {"x": 1, "y": 2})]))
     assert "no task has been annotated" in refusal(label_studio([]))
-    assert "task 1: not as Label Studio writes it" in refusal(label_studio([{}]))
+    assert "record 1: not as Label Studio writes it" in refusal(label_studio([{}]))
 
 
 @pytest.mark.parametrize("form", ["csv", "json"])
@@ -277,8 +277,10 @@ def test_label_studio_tells_answers_from_fields_in_any_order(form, samples, save
     assert labels.to_dict() == dict(zip(TASKS, ["cat", "dog"] * 3, strict=True))
     assert list(cf.read_votes(save(export(frame)), task="id").tasks) == [*"123456"]
     assert len(cf.read_votes(save(export(frame.assign(image="same")))).tasks) == 6
-    assert "'animal', 'source'; choose one" in refusal(export(frame[frame.annotator == "1"]))
-    assert "named like the label" in refusal(export(frame.drop(columns=["animal", "source"])))
+    assert "label='animal'" in refusal(export(frame[frame.annotator == "1"]))
+    assert "alone is named like the label" in refusal(
+        export(frame.drop(columns=["animal", "source"]))
+    )
 
 
 def test_peerannot_keeps_tasks_without_votes(save, rows):

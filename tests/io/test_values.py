@@ -50,7 +50,7 @@ def test_ids_are_text_as_written(save):
         (["EU", "NA"], {"classes": ["EU", "NA", "SA"]}, ["EU", "NA", "SA"]),
         (["1", "Skip", "1.0", "NA"], {"missing": "skip"}, [1]),
         (["1", "-1.0", "x"], {"missing": -1}, ["1", "x"]),
-        (["cat"], {"classes": ["Dog", "Cat"]}, ["Cat", "Dog"]),
+        (["cat"], {"classes": ["Dog", "Cat"]}, ["Dog", "Cat"]),
         (["task", "worker", "label"], {}, ["label", "task", "worker"]),
         (["True", "FALSE", "true", "True"], {}, ["FALSE", "True"]),
     ],

@@ -14,15 +14,17 @@ import pandas as pd
 import pyarrow as pa
 
 from crowdfast._data.columns import Column
+from crowdfast._data.options import ReadOptions
 from crowdfast._data.vote_table import VoteTable
+from crowdfast._engine.dask import long_frames
 from crowdfast._engine.dask.graph import each, keep, total, wait
-from crowdfast._io.layouts.long import find_columns
-from crowdfast._io.names import Chosen
-from crowdfast._io.sheet import Sheet
+from crowdfast._engine.dask.partitioned_votes import PartitionedVotes
 from crowdfast._io.source import expand
 from crowdfast._io.spellings import MAX_SPELLINGS, drop_missing, settle_labels
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.threads import cpu_allowance
+
+_CLASSES = "auto", "nominal", "ordinal"
 
 
 @contextmanager
@@ -40,32 +42,28 @@ def connect(address: str, n_threads: int | None) -> Iterator[None]:
         yield
 
 
-def read_parquet(
-    paths: Sequence[str], chosen: Chosen, exact_labels: bool, classes: object, missing: object
-) -> tuple[Any, list[str]]:
-    """Return a Dask DataFrame of task, worker and label, and notes on what was done to it.
+def read_parquet(paths: Sequence[str], options: ReadOptions) -> tuple[PartitionedVotes, list[str]]:
+    """Return the votes, encoded on the cluster, and notes on what was done to them.
 
     Columns are found, and text labels settled, as in any file. Ids keep their types.
     """
     files = [str(Path(file).absolute()) for file in expand(paths)]
     try:
-        frame = dd.read_parquet(files, index=False, parquet_file_extension=None)
+        # NumPy's types would hold a column with a null as floats, and round 64-bit ids.
+        frame = dd.read_parquet(
+            files, index=False, parquet_file_extension=None, dtype_backend="numpy_nullable"
+        )
     except (OSError, ValueError, pa.ArrowException) as error:
         raise InputError(f"on a cluster the votes must be Parquet files: {error}") from None
-    header = [*frame.columns]
-    tasks, worker, label = find_columns(Sheet(paths[0], header, lambda *_: [], str), chosen)
-    if len(tasks) > 1 or len({*tasks, worker, label}) < 3:
-        raise InputError("on a cluster, the task, worker and label must be one column each")
-    names = {header[tasks[0]]: "task", header[worker]: "worker", header[label]: "label"}
-    frame = frame[[*names]].rename(columns=names)
-    if frame["label"].dtype.kind in "biuf":
-        return frame, []
-
-    counts = pd.concat(total(each(_count_spellings, frame["label"].to_delayed())))
-    counts = counts.groupby(level=0).sum()
-    labels, notes = _settled(counts, exact_labels, classes, missing)
-    relabelled = frame["label"].map_partitions(_relabel, labels, meta=("label", labels.dtype))
-    return frame.assign(label=relabelled), notes
+    frame, options = long_frames.standard(frame, options, paths[0])
+    exact, notes = bool(options.exact_labels), []
+    if pd.api.types.is_string_dtype(frame["label"].dtype) and options.kind in _CLASSES:
+        counts = pd.concat(total(each(_count_spellings, frame["label"].to_delayed())))
+        counts = counts.groupby(level=0).sum()
+        labels, notes = _settled(counts, exact, options.classes, options.missing)
+        relabelled = frame["label"].map_partitions(_relabel, labels, meta=("label", labels.dtype))
+        frame = frame.assign(label=relabelled)
+    return PartitionedVotes.of(frame, options, loose=not exact), notes
 
 
 def write_parquet(table: Any, folder: Path) -> None:

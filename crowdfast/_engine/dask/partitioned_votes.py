@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate
 from typing import Any
@@ -19,9 +19,10 @@ from crowdfast._data.domain import Domain
 from crowdfast._data.gold import ids_and_answers, match_gold
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import locate, unite
-from crowdfast._data.vote_table import ROLES, check_columns
+from crowdfast._data.options import ReadOptions
+from crowdfast._data.vote_table import ROLES
 from crowdfast._engine.backend import Backend, Sums
-from crowdfast._engine.dask import partitions
+from crowdfast._engine.dask import long_frames, partitions
 from crowdfast._engine.dask.dask_backend import DaskBackend
 from crowdfast._engine.dask.graph import current_client, each, keep, paired, row_blocks, total, wait
 from crowdfast._engine.dask.partitioned_posterior import PartitionedPosterior
@@ -48,20 +49,23 @@ class PartitionedVotes:
     example: pd.Index
 
     @classmethod
-    def of(cls, votes: Any, loose: bool = False, **options: Any) -> PartitionedVotes:
-        """Encode long votes. The options are those of `GroupedVotes.of`."""
-        frames, _ = _shuffled(votes, options)
+    def of(cls, votes: Any, options: ReadOptions, loose: bool = False) -> PartitionedVotes:
+        """Encode long votes. `loose` labels were read from files, and match in any spelling."""
+        votes, options = long_frames.standard(votes, options)
+        frames, _ = _shuffled(votes)
         return cls._gathered(each(partitions.encode_long, frames, options), loose)
 
     @classmethod
-    def with_features(cls, X: Any, y: Any, **options: Any) -> PartitionedVotes:
+    def with_features(cls, X: Any, y: Any, **given: Any) -> PartitionedVotes:
         """Pair partitioned features with long votes by X's index, or with a matrix row by row."""
         if not dask.is_dask_collection(y):
             raise InputError("with X on Dask, y must be on Dask too")
+        options = ReadOptions.of(**{"kind": "nominal"} | given)
         if isinstance(y, dd.DataFrame) and {*ROLES} <= {*y.columns}:
             if not isinstance(X, dd.DataFrame):
                 raise InputError("long votes on Dask need X as a Dask DataFrame indexed by task")
-            frames, rows = _shuffled(y, options, X)
+            y, options = long_frames.standard(y, options)
+            frames, rows = _shuffled(y, X)
             parts = paired(partial(partitions.encode_joined, options=options), frames, rows)
         else:
             if isinstance(X, dd.DataFrame):
@@ -76,7 +80,7 @@ class PartitionedVotes:
                 raise InputError(f"X has {counted(len(Xs), 'partition')}, but y has {len(ys):,}")
             parts = paired(partial(partitions.encode_aligned, options=options), ys, Xs, firsts)
         votes = cls._gathered(parts, loose=False)
-        if votes.outline.domain.labels.dtype.kind == "f" and options.get("classes") is None:
+        if votes.outline.domain.labels.dtype.kind == "f" and options.classes is None:
             raise InputError("soft labels do not run on Dask; if these are classes, pass classes=")
         return votes
 
@@ -91,9 +95,11 @@ class PartitionedVotes:
         if not voted:
             raise InputError("there are no votes: the column 'label' has no labels for these tasks")
         workers = reduce(unite, (part.workers for part in voted)).rename("worker")
-        domain = Domain(reduce(unite, (part.domain.labels for part in voted)), loose=loose)
+        domain = replace(voted[0].domain, loose=loose)
+        domain = reduce(Domain.including, (part.domain.labels for part in voted), domain)
         n_votes = sum(part.n_votes for part in outlines)
-        check_classes(domain.labels, lambda: n_votes, "the column 'label'")
+        if not domain.ordered:
+            check_classes(domain.labels, lambda: n_votes, "the column 'label'")
         if unmatched := sum(report.n_unmatched for report in reports):
             warn(f"left out {counted(unmatched, 'vote')} on tasks with no features")
 
@@ -119,7 +125,7 @@ class PartitionedVotes:
         if true_labels is None:
             return None, domain
         (true_labels,) = dask.compute(true_labels, traverse=False)
-        ids = pd.Index(ids_and_answers(true_labels, None, domain.labels)[0]).dropna().unique()
+        ids = pd.Index(ids_and_answers(true_labels, None)[0]).dropna().unique()
         first, *others = self.sum(partitions.among, ids)
         named = first.append(others).append(self.example).unique()
         codes, domain = match_gold(true_labels, named, domain)
@@ -133,20 +139,8 @@ class PartitionedVotes:
         return PartitionedPosterior(paired(labelled, self.parts, values))
 
 
-def _shuffled(votes: Any, options: dict[str, Any], X: Any = None) -> tuple[list[Any], list[Any]]:
+def _shuffled(votes: Any, X: Any = None) -> tuple[list[Any], list[Any]]:
     """Return partitions of the votes, and of X, that each have all the rows of their tasks."""
-    if options.get("repeats") == "last":
-        raise InputError('repeats="last" depends on the order of rows, which a shuffle loses')
-    if not isinstance(votes, dd.DataFrame):
-        raise InputError(
-            "votes on Dask must be a DataFrame with the columns task, worker and label"
-        )
-    check_columns(list(votes.columns))
-    votes = votes[list(ROLES)]
-    # Partitions may each have their own categories, which a shuffle cannot put together.
-    categorical = [role for role in ROLES if isinstance(votes[role].dtype, pd.CategoricalDtype)]
-    votes = votes.map_partitions(_plain, categorical) if categorical else votes
-
     client = current_client()
     n_threads = max(1, sum(client.nthreads().values())) if client else cpu_allowance()
     n_rows = len(votes)
@@ -164,7 +158,3 @@ def _shuffled(votes: Any, options: dict[str, Any], X: Any = None) -> tuple[list[
         raise InputError(f"X's index is {X.index.dtype}, but the tasks are {votes['task'].dtype}")
     rows = by_task(X.assign(task=X.index)).to_delayed()
     return by_task(votes).to_delayed(), each(pd.DataFrame.set_index, rows, "task")
-
-
-def _plain(frame: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    return frame.astype(dict.fromkeys(columns, object))

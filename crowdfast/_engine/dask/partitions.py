@@ -11,13 +11,16 @@ import pandas as pd
 import pyarrow as pa
 from dask.sizeof import sizeof
 
+from crowdfast._data.assembly import assemble
 from crowdfast._data.domain import Domain
 from crowdfast._data.features import Features
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import example, locate
-from crowdfast._data.vote_table import encode_matrix, encode_table, encode_wide
-from crowdfast._engine.posterior import DensePosterior
+from crowdfast._data.options import ReadOptions
+from crowdfast._data.plain import encode_matrix, encode_roles, encode_wide
+from crowdfast._engine.posterior import LocalPosterior
 from crowdfast._engine.rows import Rows
+from crowdfast._engine.sparse_posterior import local_posterior
 from crowdfast._engine.store import Outline
 from crowdfast._utils.arrays import Codes, Floats
 from crowdfast._utils.errors import InputError
@@ -41,16 +44,16 @@ class Report(NamedTuple):
     example: pd.Index
 
 
-def encode_long(frame: pd.DataFrame, options: dict[str, Any]) -> Partition:
+def encode_long(frame: pd.DataFrame, options: ReadOptions) -> Partition:
     """Encode shuffled votes. Tasks are sorted, since a shuffle made again may differ in order."""
     pa.default_memory_pool().release_unused()  # or what the shuffle freed counts against the worker
-    encoded = encode_table(frame)
+    encoded = encode_roles(frame, options.kind)
     encoded.task = encoded.task.sorted()
     encoded.place, encoded.partial = lambda _: "a row of the votes", True
-    return Partition(GroupedVotes.of(encoded, **options))
+    return Partition(assemble(encoded, options))
 
 
-def encode_joined(frame: pd.DataFrame, X: pd.DataFrame, options: dict[str, Any]) -> Partition:
+def encode_joined(frame: pd.DataFrame, X: pd.DataFrame, options: ReadOptions) -> Partition:
     """Encode shuffled votes for the rows of features, indexed by task, that were shuffled alike."""
     if not X.index.is_unique:
         raise InputError(f"the task {example(X.index[X.index.duplicated()])} has several rows of X")
@@ -59,7 +62,7 @@ def encode_joined(frame: pd.DataFrame, X: pd.DataFrame, options: dict[str, Any])
     return Partition(joined, _features(X), len(votes) - len(joined))
 
 
-def encode_aligned(y: Any, X: Any, first_row: int | None, options: dict[str, Any]) -> Partition:
+def encode_aligned(y: Any, X: Any, first_row: int | None, options: ReadOptions) -> Partition:
     """Encode a matrix of votes with a row for each row of features."""
     if len(y) != X.shape[0]:
         raise InputError(f"a partition of y has {len(y):,} rows, and that of X {X.shape[0]:,}")
@@ -68,7 +71,7 @@ def encode_aligned(y: Any, X: Any, first_row: int | None, options: dict[str, Any
     else:
         encoded = encode_matrix(np.asarray(y)[:, None] if y.ndim == 1 else y)
     encoded.partial = True
-    votes = GroupedVotes.of(encoded, **options)
+    votes = assemble(encoded, options)
     ids = X.index if first_row is None else pd.RangeIndex(first_row, first_row + len(y))
     return Partition(replace(votes, tasks=ids.rename("task")), _features(X))
 
@@ -114,8 +117,10 @@ def as_rows(partition: Partition, gold: pd.Series | None) -> Rows:
 
 def posterior_of(
     domain: Domain, gold: Any, labels_unvoted: bool, partition: Partition, values: Floats
-) -> DensePosterior:
-    return DensePosterior(partition.votes, domain, gold_of(partition, gold), values, labels_unvoted)
+) -> LocalPosterior:
+    return local_posterior(
+        partition.votes, domain, gold_of(partition, gold), values, labels_unvoted
+    )
 
 
 def _features(X: Any) -> Features:

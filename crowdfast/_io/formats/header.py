@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from crowdfast._io.names import Chosen, key, role_of
-from crowdfast._io.sheet import unprefixed
+from crowdfast._data.options import ReadOptions
+from crowdfast._io.names import key, role_of, unprefixed
 
 SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 50
+_PLATFORMS_OWN = "responseid", "assignmentid", "annotationid", "classificationid"
 
 
-def find_header(rows: Sequence[Sequence[str]], chosen: Chosen) -> tuple[int, int] | None:
+def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> tuple[int, int] | None:
     """Return the header's place in `rows`, and how many kinds of known name it has.
 
     A title seldom fills every column, a header seldom lacks known names, and values recur. So the
@@ -24,7 +25,7 @@ def find_header(rows: Sequence[Sequence[str]], chosen: Chosen) -> tuple[int, int
         return None
     # The first column has no name where pandas or R wrote it.
     in_use = set().union(*wide_enough[len(wide_enough) // 2 :]) - {0}
-    given = {key(name) for name in (*chosen.task, *chosen.worker, *chosen.label)}
+    given = {*map(key, options.named), *_PLATFORMS_OWN} - {""}
 
     ranks: dict[int, tuple[int, bool, int]] = {}
     for at, cells in enumerate(filled[:_MAX_TITLE_ROWS]):
@@ -55,5 +56,5 @@ def _recurring(row: Sequence[str], rows: Sequence[Sequence[str]]) -> set[int]:
 
 def _kind(name: str, given: set[str]) -> str | None:
     """Return what makes a name a known one: that the user gave it, or its role."""
-    kind = key(name) if key(name) in given - {""} else role_of(unprefixed(name))
+    kind = key(name) if key(name) in given else role_of(unprefixed(name))
     return None if kind in ("remark", "outcome") else kind

@@ -7,24 +7,31 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from crowdfast._data.options import ReadOptions
 from crowdfast._io.formats.header import SAMPLE_ROWS, find_header
-from crowdfast._io.names import Chosen, listed
+from crowdfast._io.names import listed, numbered
 from crowdfast._io.sheet import Sheet
+from crowdfast._io.source import File
 from crowdfast._io.text import TEXT, cell_text, from_cells
 from crowdfast._utils.errors import InputError, counted
 
 
-def open_workbook(data: pa.Buffer, name: str, title: str | None, chosen: Chosen) -> Sheet:
-    """Read the sheet of this title, or else the only one that holds a table."""
+def open_workbook(file: File, options: ReadOptions) -> list[Sheet]:
+    """Read the chosen sheet, or for * every table in view, or else the only one."""
+    name, every = file.name, file.title == "*"
+    title = None if every else file.title
     try:
         import python_calamine as calamine
     except ImportError:
-        raise InputError(f"to read {name}, run: pip install 'crowdfast[excel]'") from None
+        raise InputError(f"to read {name}, install the library python-calamine") from None
     try:
-        book = calamine.load_workbook(io.BytesIO(data))
+        book = calamine.load_workbook(io.BytesIO(file.data))
         if title is not None and title not in book.sheet_names:
             raise InputError(f"{name} has no sheet {title!r}, only {listed(book.sheet_names)}")
-        titles = book.sheet_names if title is None else [title]
+        visible = calamine.SheetVisibleEnum.Visible
+        titles = (
+            [title] if title else [s.name for s in book.sheets_metadata if s.visible == visible]
+        )
         sheets = {t: book.get_sheet_by_name(t, load_merged_cells=False) for t in titles}
         pages = {title: sheet.to_python() for title, sheet in sheets.items()}
     except calamine.CalamineError as error:
@@ -33,31 +40,39 @@ def open_workbook(data: pa.Buffer, name: str, title: str | None, chosen: Chosen)
     headers = {}
     for title, rows in pages.items():
         sample = [[cell_text(cell) or "" for cell in row] for row in rows[:SAMPLE_ROWS]]
-        if found := find_header(sample, chosen):
+        if found := find_header(sample, options):
             headers[title] = found
     tables = [title for title, (_, known_names) in headers.items() if known_names] or list(headers)
     if not tables:
         raise InputError(f"{name} has no sheet with a table")
-    if len(tables) > 1:
+    if len(tables) > 1 and not every:
         raise InputError(
             f"several sheets of {name} hold tables: {listed(tables)}; "
-            f"choose one, as in {f'{name}#{tables[0]}'!r}"
+            f"choose one, as in {f'{name}#{tables[0]}'!r}, or all with {f'{name}#*'!r}"
         )
-    title = tables[0]
-    name = f"{name}#{title}" if len(book.sheet_names) > 1 else name
-    top, _ = sheets[title].start or (0, 0)  # empty rows at the top are not among the rows
-    return _as_sheet(pages[title], headers[title][0], top, name)
+    return [
+        _as_sheet(
+            pages[title],
+            headers[title][0] if options.header else -1,
+            (sheets[title].start or (0, 0))[0],  # empty rows at the top are not among the rows
+            f"{name}#{title}" if len(book.sheet_names) > 1 else name,
+        )
+        for title in tables
+    ]
 
 
 def _as_sheet(rows: Sequence[Sequence[object]], at: int, top: int, name: str) -> Sheet:
     # The table need not start in the first column.
-    left = next(i for i in range(len(rows[at])) if any(row[i] != "" for row in rows[at:]))
+    left = next(i for i in range(len(rows[at])) if any(row[i] != "" for row in rows[max(at, 0) :]))
     header = [cell_text(cell) or "" for cell in rows[at][left:]]
+    header = header if at >= 0 else numbered(len(header))
 
     def load(columns: Sequence[int], _: int) -> list[pa.ChunkedArray]:
         cells = ([row[left + i] for row in rows[at + 1 :]] for i in columns)
-        return [pa.chunked_array([from_cells(column)]).cast(TEXT) for column in cells]
+        return [from_cells(column).cast(TEXT) for column in cells]
 
-    titles = sum(any(cell != "" for cell in row) for row in rows[:at])
-    notes = [f"{counted(titles, 'row')} above the header left out"] if titles else []
-    return Sheet(name, header, load, lambda row: f"{name}, row {top + at + row + 2}", notes)
+    titles = sum(any(cell != "" for cell in row) for row in rows[: max(at, 0)])
+    sheet = Sheet(name, header, load, lambda row: f"{name}, row {top + at + row + 2}")
+    if titles:
+        sheet.format_notes = lambda: [f"{name}: {counted(titles, 'row')} above the header left out"]
+    return sheet

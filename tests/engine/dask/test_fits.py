@@ -110,7 +110,7 @@ def test_classifiers(model, form):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda votes: votes.rename(columns={"task": "item"}), "one column each named task"),
+        (lambda votes: votes.rename(columns={"task": "what"}), "named like the task"),
         (lambda votes: votes[votes["task"] < 0], "no votes"),
         (
             lambda votes: votes.assign(worker=votes["worker"].where(votes["task"] > 0)),

@@ -1,0 +1,104 @@
+"""Columns whose names differ in one part, such as annotator1, annotator2 and annotator3."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from crowdfast._io.headings import Headings
+from crowdfast._io.names import is_derived, role_of, words
+
+_SHORT_FOR_WORKER = {"ann", "anno", "annot", "expert", "reader", "human", "lf"}
+_ITEM_WORDS = {"q", "question", "item", "task", "image", "img", "stimulus", "case", "sentence"}
+
+
+def by_number(sheet: Headings, columns: Sequence[int]) -> dict[str, dict[int, int]]:
+    """Return each group of names that differ only in one number: its pattern, and its columns."""
+    alike = defaultdict(list)
+    for i in columns:
+        alike[re.sub(r"\d+", "#", sheet.header[i])].append(i)
+    found = {}
+    for group in alike.values():
+        pieces = [re.split(r"(\d+)", sheet.header[i]) for i in group]
+        varying = [at for at, same in enumerate(zip(*pieces, strict=False)) if len({*same}) > 1]
+        if len(varying) == 1 and pieces[0][at := varying[0]].isdecimal():
+            pattern = "".join([*pieces[0][:at], "*", *pieces[0][at + 1 :]])
+            numbers = [int(own[at][:18]) for own in pieces]
+            found[pattern] = dict(sorted(zip(numbers, group, strict=True)))
+    return found
+
+
+def of_votes(sheet: Headings) -> dict[str, list[int]]:
+    """Return the numbered families whose names speak of workers or of labels."""
+    return {
+        pattern: [*columns.values()]
+        for pattern, columns in by_number(sheet, sheet.columns).items()
+        if _role(pattern) in ("worker", "label")
+    }
+
+
+def paired(sheet: Headings) -> tuple[str, str] | None:
+    """Return the patterns of workers' ids and of their labels, such as rater*_id and label*."""
+    families = of_votes(sheet)
+    workers, labels = ([p for p in families if _role(p) == role] for role in ("worker", "label"))
+    if len(workers) == len(labels) == 1 and len(families[workers[0]]) == len(families[labels[0]]):
+        return workers[0], labels[0]
+    return None
+
+
+def in_order(sheet: Headings, columns: Sequence[int]) -> list[int]:
+    """Sort columns by name, with 2 before 10."""
+    return sorted(columns, key=lambda i: [word.zfill(18) for word in words(sheet.header[i])])
+
+
+def are_items(sheet: Headings, columns: Sequence[int]) -> bool:
+    """Return whether most of some columns are named like questions or tasks, and not people."""
+
+    def is_item(name: str) -> bool:
+        own = words(name)
+        numbered = len(own) > 1 and own[0] in _ITEM_WORDS and own[1].isdecimal()
+        is_file = re.search(r"\.(jpe?g|png|wav|mp[34]|txt)$", name, re.IGNORECASE)
+        return bool(numbered or is_file or "?" in name or name.count(" ") > 3)
+
+    return 2 * sum(is_item(sheet.header[i]) for i in columns) > len(columns)
+
+
+def grid(sheet: Headings, columns: Sequence[int]) -> list[str]:
+    """Return patterns that part names such as ana_fluency, ana_style, bo_fluency and bo_style."""
+    if len(columns) < 4:
+        return []
+    splits = [re.fullmatch(r"(.*[^\W_])([\W_]+)([^\W_]+)", sheet.header[i]) for i in columns]
+    parts = [match.groups() for match in splits if match]
+    heads, tails = (dict.fromkeys(own[at] for own in parts) for at in (0, 2))
+    if min(len(heads), len(tails)) < 2 or not len(heads) * len(tails) == len(parts) == len(columns):
+        return []
+    between = parts[0][1]
+    return [*(f"*{between}{tail}" for tail in tails), *(f"{head}{between}*" for head in heads)]
+
+
+def shortest(sheet: Headings, columns: Sequence[int]) -> str | list[str]:
+    """Return a pattern that matches just these columns, or else their names."""
+    names = [sheet.title(i) for i in columns]
+    start = re.sub(r"\d+$", "", _common(names))
+    end = _common([name[len(start) :][::-1] for name in names])[::-1]
+    for pattern in (f"{start}*", f"{start}*{end}"):
+        if names[1:] and sorted(sheet.matching(pattern)) == sorted(columns):
+            return pattern
+    return names
+
+
+def _common(names: Sequence[str]) -> str:
+    first, last = min(names), max(names)
+    return first[: next((at for at, c in enumerate(first) if c != last[at]), len(first))]
+
+
+def _role(pattern: str) -> str | None:
+    """Return what the columns of a pattern hold: labels, or perhaps workers' ids."""
+    own = [word for word in words(pattern) if not word.isdecimal()]
+    if is_derived(pattern) or role_of("".join(own)) == "remark":
+        return None
+    roles = ["worker" if word in _SHORT_FOR_WORKER else role_of(word) for word in own]
+    if "remark" in roles:
+        return None
+    return "label" if "label" in roles else "worker" if "worker" in roles else None

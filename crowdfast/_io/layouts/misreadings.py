@@ -1,0 +1,179 @@
+"""Signs that columns do not hold what their names say."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crowdfast._data.classes import MAX_CLASSES
+from crowdfast._data.options import FILE, ReadOptions
+from crowdfast._data.plain import has_many_repeats, some_tasks
+from crowdfast._data.vote_table import ROLES, VoteTable
+from crowdfast._io.layouts.parts import agreement, n_distinct, varies_within
+from crowdfast._io.layouts.roles import Plan, Spread
+from crowdfast._io.names import is_derived, role_of, words
+from crowdfast._utils.arrays import Codes
+from crowdfast._utils.errors import InputError
+
+_MAX_OTHERS = 60
+#: Columns by these names tell a worker's true repeats apart.
+_REPEATS = {
+    *[
+        "run",
+        "round",
+        "sample",
+        "seed",
+        "trial",
+        "repeat",
+        "repetition",
+        "rep",
+        "iteration",
+        "pass",
+        "attempt",
+    ]
+}
+_REPEATS |= {*["session", "batch", "date", "day", "time", "temperature", "version", "revision"]}
+#: Fewer tasks may be unanimous, or fewer rows have a task each, by chance.
+_FEW = 3
+
+
+def refuse_other_headers(table: VoteTable) -> None:
+    """Refuse a row of other names for the three columns, as a second file would bring."""
+    columns = table.task, table.worker, table.label
+    for code, text in enumerate(table.label.values[:MAX_CLASSES].tolist()):
+        if isinstance(text, str) and role_of(text) in ROLES:
+            row = int(np.argmax(table.label.codes == code))
+            cells = [str(c.values[c.codes[row]]) for c in columns if c.codes[row] >= 0]
+            if {*map(role_of, cells)} == {*ROLES}:
+                raise InputError(
+                    f"{table.place(row)}: another header starts here; "
+                    "give the parts as separate files"
+                )
+
+
+class _Sample:
+    """All the votes on some tasks, and what the sheet's other columns hold beside them."""
+
+    def __init__(self, plan: Plan, table: VoteTable, spread: Spread, beside: Sequence[int]) -> None:
+        self.sheet, self._spread, self._table = spread.sheet, spread, table
+        used = {*plan.task, plan.worker, plan.label, plan.question, *beside}
+        self.columns = [
+            i
+            for i in self.sheet.columns
+            if i not in used and i not in self.sheet.nested and self.sheet.depth(i) <= spread.level
+        ][:_MAX_OTHERS]
+        self.task_names = [*map(self.sheet.title, plan.task)]
+
+    @cached_property
+    def rows(self) -> Any:
+        return some_tasks(self._table)
+
+    def codes(self) -> list[Codes]:
+        return [getattr(self._table, role).codes[self.rows] for role in ROLES]
+
+    @cached_property
+    def others(self) -> dict[int, Codes]:
+        fields = zip(self.columns, self.sheet.fields(self.columns, ragged=True), strict=True)
+        spread = self._spread
+        return {i: spread.column(i, own).codes[self.rows] for i, own in fields if spread.fits(own)}
+
+
+def check(
+    plan: Plan, table: VoteTable, spread: Spread, options: ReadOptions, beside: Sequence[int]
+) -> None:
+    """Refuse votes that look unlike votes, where another column of the sheet explains why."""
+    sample = _Sample(plan, table, spread, beside)
+    if sample.columns and len(sample.rows):
+        _check_repeats(sample, plan, table, options)
+        if not options.task:
+            _check_tasks(sample, plan, table)
+        if not options.label:
+            _check_labels(sample, plan)
+
+
+def check_repeats(
+    plan: Plan, table: VoteTable, spread: Spread, options: ReadOptions, beside: Sequence[int]
+) -> None:
+    """Refuse repeated votes that another column shows to be on different things."""
+    _check_repeats(_Sample(plan, table, spread, beside), plan, table, options)
+
+
+def _check_repeats(sample: _Sample, plan: Plan, table: VoteTable, options: ReadOptions) -> None:
+    if plan.worker is None or plan.question is not None or options.repeats != "merge":
+        return
+    if not sample.columns or not has_many_repeats(table, sample.rows):
+        return
+    sheet, (task, worker, _) = sample.sheet, sample.codes()
+    n_tasks, n_pairs = n_distinct(task), n_distinct(task, worker)
+    for i, other in sample.others.items():
+        name = sheet.title(i)
+        parted = n_distinct(task, worker, other) - n_pairs > 0.8 * (len(task) - n_pairs)
+        if not parted or _REPEATS & {*words(name)} or i in (plan.time, plan.seconds):
+            continue
+        recurs = n_distinct(other) < 0.75 * len(task)  # unlike a time, or a row's own id
+        if recurs and n_pairs == n_tasks and not options.worker and len(table.worker.values) > 1:
+            raise sheet.doubt(
+                f"every task has one value of {sheet.show([plan.worker])} in several rows, so "
+                "that seems not to be the worker; choose it with worker=",
+                {"worker": name},
+                {"repeats": "keep"},
+            )
+        if n_distinct(task, other) < 0.75 * len(task):
+            choices: list[dict[str, Any]] = [{"question": name}] * (n_distinct(other) <= n_tasks)
+            raise sheet.doubt(
+                f"workers answer each task several times, once for each value of {name!r}; say "
+                "if that is the question, or a part of the task, or if these are repeats",
+                *choices,
+                {"task": [*sample.task_names, name]},
+                {"repeats": "keep"},
+            )
+
+
+def _check_tasks(sample: _Sample, plan: Plan, table: VoteTable) -> None:
+    sheet, (task, worker, _) = sample.sheet, sample.codes()
+    if np.bincount(task + 1).max() == 1 and len(task) > _FEW and len(table.worker.values) > 1:
+        likely = [
+            sheet.title(i)
+            for i, other in sample.others.items()
+            if n_distinct(other) < 0.75 * len(task) and n_distinct(other, worker) > 0.95 * len(task)
+        ]
+        if likely:
+            raise sheet.doubt(
+                f"no value of {sheet.show(plan.task)} has two votes, so it seems not to be the "
+                "task; choose it with task=",
+                *({"task": name} for name in (*likely, sample.task_names)),
+            )
+    if plan.worker is not None and sheet.header[plan.worker] == FILE:
+        for i in sheet.exactly("text", "sentence"):
+            if i in sample.others and varies_within(task, sample.others[i]):
+                raise sheet.doubt(
+                    f"one value of {sheet.show(plan.task)} goes with different values of "
+                    f"{sheet.show([i])}; choose the tasks' column with task=",
+                    {"task": sheet.title(i)},
+                    {"task": sample.task_names},
+                )
+
+
+def _check_labels(sample: _Sample, plan: Plan) -> None:
+    sheet, (task, worker, label) = sample.sheet, sample.codes()
+    if np.count_nonzero(np.bincount(task + 1) > 1) < _FEW or varies_within(task, label):
+        return
+    likely = [
+        sheet.title(i)
+        for i, other in sample.others.items()
+        if sheet.role(i) != "remark"
+        and not is_derived(sheet.header[i])
+        and i not in (plan.seconds, plan.time)
+        and varies_within(task, other)
+        and (varies_within(worker, other) or plan.worker is None)
+        and (agreement(task, other) > 0.05 or sheet.role(i) in ("label", "label?"))
+    ]
+    if likely:
+        raise sheet.doubt(
+            f"{sheet.show([plan.label])} never differs within a task, so it seems to describe "
+            "the task and not to be the vote; choose the labels' column with label=",
+            *({"label": name} for name in (*likely, sheet.title(plan.label))),
+        )

@@ -1,0 +1,1 @@
+"""Labelling platforms' exports: each has a signature, and says which columns hold what."""

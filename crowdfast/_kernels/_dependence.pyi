@@ -1,22 +1,22 @@
 from crowdfast._engine.rows import Rows
-from crowdfast._utils.arrays import Floats
+from crowdfast._utils.arrays import Codes, Floats, Offsets
 
-def survey(
+def residual_products(
     rows: Rows,
-    table: Floats,
-    prior: Floats,
-    says: Floats,
-    residuals: Floats,
-    squares: Floats,
-) -> tuple[float, float, float, float, float]: ...
-def temper(
+    worker: Codes,
+    label: Codes,
+    posterior: Floats | None,
+    expected: Floats,
+    weight: Floats,
+    spread: Floats,
+) -> tuple[float, float, float, float]: ...
+def has_repeats(rows: Rows, source: Codes, n_sources: int) -> bool: ...
+def merge(
     rows: Rows,
-    table: Floats,
-    prior: Floats,
-    says: Floats,
-    fallback: Floats,
-    unvoted: Floats,
-    least: float,
-    correlation: float,
-    posterior: Floats,
+    merged: Codes,
+    say: Floats,
+    source: Codes,
+    n_sources: int,
+    new_offsets: Offsets,
+    new_cells: Codes,
 ) -> None: ...

@@ -1,162 +1,125 @@
-"""Passes that measure, and allow for, the correlation between votes on one task.
-
-Tables are padded as in chunk.pxd. A vote in the cell c has the weight says[c] > 0. A row's
-effective number of votes is (Σ weight)² / Σ weight², so votes that say little hardly count.
-"""
+"""Votes that are not independent: measure how far they go together, and merge those of a source."""
 import numpy as np
 
-from crowdfast._kernels.chunk cimport (
-    IMPOSSIBLE, MAX_CHUNK, Chunk, chunk_at, chunk_size, export, gather, impose_gold, open_rows,
-    scatter, softmax, weigh,
-)
+from libc.stdint cimport int32_t, int64_t
 
 
-cdef struct Sums:
-    double products
-    double noise
-    double most
-    double pairs
-    double crowding
-
-
-cdef check(const double[:, ::1] table, const double[::1] prior, const double[::1] says):
-    cdef Py_ssize_t width = table.shape[1]
-    if prior.shape[0] != width or width == 0 or (width != 2 and width % 4):
-        raise ValueError("the table is not padded like the prior")
-    if says.shape[0] != table.shape[0]:
-        raise ValueError("the votes' weights do not match the table")
-
-
-cdef inline void count_votes(Chunk rows, const double* says, double* votes) noexcept nogil:
-    cdef Py_ssize_t i, vote
-    cdef double weight, total, squares
-    for i in range(rows.size):
-        total, squares = 0, 1e-300
-        for vote in range(rows.offsets[i], rows.offsets[i + 1]):
-            weight = says[rows.cells[vote]]
-            total += weight
-            squares += weight * weight
-        votes[i] = total * total / squares
-
-
-cdef inline void add_products(
-    Chunk rows, Py_ssize_t width, const double* posterior, const double* moments,
-    const double* votes, Sums* out,
-) noexcept nogil:
-    """Over a row's ordered pairs of votes, products add up to (Σ r)² − Σ r²."""
-    cdef Py_ssize_t i, k
-    cdef const double* row
-    cdef double squared, squares, pairs, weight = 1
-    cdef Sums sums = out[0]
-    for i in range(rows.size):
-        row, squared, squares = moments + 2 * i * width, 0, 0
-        for k in range(width):
-            squared += posterior[i * width + k] * row[k] * row[k]
-            squares += posterior[i * width + k] * row[width + k]
-        if rows.weights:
-            weight = rows.weights[i]
-        pairs = weight * max(votes[i] - 1, 0)
-        sums.products += weight * (squared - squares)
-        sums.noise += weight * (squared - squares) * (squared - squares)
-        sums.most += pairs * squares
-        sums.pairs += pairs * votes[i]
-        sums.crowding += pairs * votes[i] * votes[i]
-    out[0] = sums
-
-
-def survey(
+def residual_products(
     rows,
-    const double[:, ::1] table,
-    const double[::1] prior,
-    const double[::1] says,
-    const double[:, ::1] residuals,
-    double[:, ::1] squares,
+    const int32_t[::1] worker,
+    const int32_t[::1] label,
+    const double[:, ::1] posterior,
+    const double[:, ::1] expected,
+    const double[::1] weight,
+    const double[::1] spread,
 ):
-    """Return five sums, and add the squared posterior to `squares`, by cell.
+    """Add up, over the pairs of votes on each row, the products of their residuals.
 
-    `residuals` is twice as wide as the table: each class's residual r, then each r². The sums are
-    over rows, of: the expected product of residuals, added over pairs of votes; the square of
-    that; the most that it could be; the number of pairs; and that times the number of votes.
+    For the class k, a vote's residual is weight × ([its label is k] − expected[its worker, k]).
+    Classes count by their posterior, or all fully if that is None. Return the sum, its variance,
+    the same sum for weight × spread, and that with each row's part times its number of votes.
     """
-    cdef Chunk chunk, whole = open_rows(rows, table.shape[0])
-    cdef Py_ssize_t k, first = 0, width = table.shape[1]
-    check(table, prior, says)
+    cdef const int64_t[::1] offsets = rows.offsets
+    cdef const int32_t[::1] cells = rows.cells
+    cdef const double[::1] repeats = rows.weights
+    cdef Py_ssize_t i, k, j, vote, n, own, n_classes = expected.shape[1]
+    cdef double[::1] memory = np.empty(n_classes), ones = np.ones(n_classes)
+    cdef double* sums = &memory[0]
+    cdef const double* share = &ones[0]
+    cdef const double* usual
+    cdef double w, times = 1, product, squares, scale, most, residual
+    cdef double total = 0, variance = 0, largest = 0, crowding = 0
+    cdef bint by_class = posterior is not None, weighted = repeats is not None
     if not (
-        residuals.shape[0] == squares.shape[0] == table.shape[0]
-        and residuals.shape[1] == 2 * squares.shape[1] == 2 * width
+        rows.n_cells == len(worker) == len(label)
+        and len(expected) == len(weight) == len(spread)
+        and (not by_class or (len(posterior), posterior.shape[1]) == (len(rows), n_classes))
     ):
-        raise ValueError("the tables' shapes differ")
-    cdef Py_ssize_t size = chunk_size(2 * width)
-    cdef double[::1] memory = np.zeros(3 * (size + 1) * width)
-    cdef double* scores = &memory[0]
-    cdef double* moments = scores + size * width
-    cdef double* zeros = moments + 2 * size * width
-    cdef double* totals = zeros + 2 * width
-    cdef double votes[MAX_CHUNK]
-    cdef Sums sums = Sums(0, 0, 0, 0, 0)
+        raise ValueError("the tables do not match the rows")
     with nogil:
-        while first < whole.size:
-            chunk = chunk_at(whole, first, size)
-            gather(chunk, &table[0, 0], &prior[0], 0, width, scores)
-            impose_gold(chunk, width, scores, IMPOSSIBLE)
-            softmax(scores, chunk.size, width, NULL)
-            gather(chunk, &residuals[0, 0], zeros, 0, 2 * width, moments)
-            count_votes(chunk, &says[0], votes)
-            if width == 2:  # a constant width lets the compiler unroll
-                add_products(chunk, 2, scores, moments, votes, &sums)
-            else:
-                add_products(chunk, width, scores, moments, votes, &sums)
-            for k in range(chunk.size * width):
-                scores[k] *= scores[k]
-            weigh(chunk, width, scores)
-            scatter(chunk, scores, width, &squares[0, 0], totals)
-            first += size
-    return sums.products, sums.noise, sums.most, sums.pairs, sums.crowding
+        for i in range(offsets.shape[0] - 1):
+            n = offsets[i + 1] - offsets[i]
+            if n < 2:
+                continue
+            if by_class:
+                share = &posterior[i, 0]
+            if weighted:
+                times = repeats[i]
+            squares = scale = most = 0
+            for k in range(n_classes):
+                sums[k] = 0
+            for vote in range(offsets[i], offsets[i + 1]):
+                j, own = worker[cells[vote]], label[cells[vote]]
+                w, usual = weight[j], &expected[j, 0]
+                for k in range(n_classes):
+                    residual = w * ((k == own) - usual[k])
+                    sums[k] += residual
+                    squares += share[k] * residual * residual
+                w *= spread[j]
+                most += 2 * scale * w
+                scale += w
+            product = -squares
+            for k in range(n_classes):
+                product += share[k] * sums[k] * sums[k]
+            total += times * product
+            variance += times * product * product
+            largest += times * most
+            crowding += times * most * n
+    return total, variance, largest, crowding
 
 
-def temper(
+def has_repeats(rows, const int32_t[::1] source, Py_ssize_t n_sources):
+    """Return whether any row has two votes from one source. `source` is by cell."""
+    cdef const int64_t[::1] offsets = rows.offsets
+    cdef const int32_t[::1] cells = rows.cells
+    cdef int64_t[::1] last_row = np.full(n_sources, -1, np.int64)
+    cdef Py_ssize_t i, vote
+    cdef bint found = False
+    if rows.n_cells != len(source):
+        raise ValueError("the sources do not match the rows")
+    with nogil:
+        for i in range(offsets.shape[0] - 1):
+            for vote in range(offsets[i], offsets[i + 1]):
+                found |= last_row[source[cells[vote]]] == i
+                last_row[source[cells[vote]]] = i
+    return found
+
+
+def merge(
     rows,
-    const double[:, ::1] table,
-    const double[::1] prior,
-    const double[::1] says,
-    const double[::1] fallback,
-    const double[::1] unvoted,
-    double least,
-    double correlation,
-    double[:, ::1] posterior,
+    const int32_t[::1] merged,
+    const double[::1] say,
+    const int32_t[::1] source,
+    Py_ssize_t n_sources,
+    int64_t[::1] new_offsets,
+    int32_t[::1] new_cells,
 ):
-    """Fill `posterior`, dividing each row's log-odds, less those of `fallback`, by a temperature.
+    """Keep one vote from each source on a row: the label with most say, or each of several that tie.
 
-    For n votes that is least + (n − 1) × correlation. A row with none has the log-odds `unvoted`.
+    A vote in the cell c has say[c] > 0, and goes to the cell merged[c], of source[merged[c]].
     """
-    cdef Chunk chunk, whole = open_rows(rows, table.shape[0])
-    cdef Py_ssize_t i, k, first = 0, width = table.shape[1]
-    check(table, prior, says)
-    if not fallback.shape[0] == unvoted.shape[0] == width:
-        raise ValueError("the table is not padded like the prior")
-    if posterior.shape[0] != whole.size or posterior.shape[1] > width:
-        raise ValueError("the posterior does not match the rows")
-    cdef Py_ssize_t size = chunk_size(width)
-    cdef double[::1] memory = np.empty(size * width)
-    cdef double* scores = &memory[0]
-    cdef double* row
-    cdef double trust[MAX_CHUNK]
+    cdef const int64_t[::1] offsets = rows.offsets
+    cdef const int32_t[::1] cells = rows.cells
+    cdef double[::1] tally = np.zeros(len(source)), most = np.zeros(n_sources)
+    cdef Py_ssize_t i, vote, cell, kept = 0
+    if not (
+        rows.n_cells == len(merged) == len(say)
+        and len(new_offsets) == len(offsets)
+        and len(new_cells) >= len(rows.votes)
+    ):
+        raise ValueError("the tables do not match the rows")
     with nogil:
-        while first < whole.size:
-            chunk = chunk_at(whole, first, size)
-            gather(chunk, &table[0, 0], &prior[0], 0, width, scores)
-            count_votes(chunk, &says[0], trust)
-            for i in range(chunk.size):
-                trust[i] = 1 / (least + max(trust[i] - 1, 0) * correlation)
-            for i in range(chunk.size):
-                row = scores + i * width
-                if chunk.offsets[i] == chunk.offsets[i + 1]:
-                    for k in range(width):
-                        row[k] = unvoted[k]
-                else:
-                    for k in range(width):
-                        row[k] = trust[i] * row[k] + (1 - trust[i]) * fallback[k]
-            impose_gold(chunk, width, scores, IMPOSSIBLE)
-            softmax(scores, chunk.size, width, NULL)
-            export(scores, chunk.size, width, posterior.shape[1], &posterior[first, 0])
-            first += size
+        new_offsets[0] = 0
+        for i in range(offsets.shape[0] - 1):
+            for vote in range(offsets[i], offsets[i + 1]):
+                cell = merged[cells[vote]]
+                tally[cell] += say[cells[vote]]
+                most[source[cell]] = max(most[source[cell]], tally[cell])
+            for vote in range(offsets[i], offsets[i + 1]):
+                cell = merged[cells[vote]]
+                new_cells[kept] = cell
+                kept += tally[cell] > most[source[cell]] - 1e-9
+                tally[cell] = 0
+            for vote in range(new_offsets[i], kept):
+                most[source[new_cells[vote]]] = 0
+            new_offsets[i + 1] = kept

@@ -1,17 +1,7 @@
-from crowdfast._utils.arrays import Codes, Floats, Offsets
+from crowdfast._data.cells import Cells
+from crowdfast._utils.arrays import Floats
 
-def attribute(
-    counts: Floats,
-    starts: Offsets,
-    labels: Codes,
-    crowd: Floats,
-    usual_mix: Floats,
-    usual_habit: Floats,
-    mix: Floats,
-    habit: Floats,
-    causes: Floats,
-    crowd_counts: Floats,
-) -> None: ...
-def expect(
-    workers: Codes, labels: Codes, crowd: Floats, mix: Floats, habit: Floats, out: Floats
-) -> None: ...
+def expect(cells: Cells, crowd: Floats, odds: Floats, scale: float, out: Floats) -> None: ...
+def overdispersion(
+    cells: Cells, counts: Floats, crowd: Floats, odds: Floats, damping: float
+) -> tuple[float, float]: ...

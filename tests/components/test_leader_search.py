@@ -160,7 +160,7 @@ def test_pair_counts_match_their_definition(eager_threads, n_classes):
             batch, learned, copying_model, Prevalence(learned.totals, True), Stopping(tol=0)
         )
         rows = replace(pairs.Rows.of(votes.store.in_memory()), weights=np.ones(120))
-        found = pairs.PairCounter(rows, batch.cells).count(fit)
+        found = pairs.PairCounter(rows, batch.cells).count(fit.posterior, fit.statistics.counts)
 
     said = votes.to_matrix()[..., None] == np.arange(n_classes)
     counts = np.einsum("ijl,ik->jkl", said, fit.posterior)

@@ -1,1 +1,1 @@
-"""The default model. docs/consensus.md describes it."""
+"""The default model: two plain fits to the votes of each source, and one calibrator."""

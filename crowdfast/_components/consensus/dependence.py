@@ -1,106 +1,155 @@
-"""How far the votes on one task err together, and the posterior that allows for it."""
+"""Checks of a fit: whether votes agree at all, err together, and tell the two fits one story."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import NamedTuple, cast
+from dataclasses import astuple, dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from crowdfast._components.consensus.pooling import PooledParameters
+from crowdfast._components.consensus.voting import skills, tally_table
+from crowdfast._components.sampling import repeats
+from crowdfast._data.cells import Cells
 from crowdfast._engine import passes
+from crowdfast._engine.model import FLOOR
 from crowdfast._engine.rows import Rows
 from crowdfast._kernels import _dependence
-from crowdfast._kernels.builds import best
-from crowdfast._utils.arrays import Codes, Floats
+from crowdfast._utils.arrays import Floats
 
-GAIN = 6.0  # the true correlation for each unit that is left after a fit
-COPY_POWER = 4.0  # copy rates hide it too: what is left shrinks as (1 − copied) to this power
-
-_BLIND = 0.2  # a visible share this small is mostly noise, and is not scaled up
-_ERRORS = 2.0  # standard errors within which a correlation is taken for none
-_ROOTS = np.array([0, 0.07, 0.14, 0.22, 0.3, 0.4, 0.5, 0.62, 0.75, 0.9, 1.1, 1.4])  # tried on gold
-_ROOT_DOUBT = 0.15  # how far off the correlation's square root may be, before gold
+GAIN = 6.0  # the true correlation for each unit that is left after a fit, which hides the rest
+#: Residual correlations that real crowds are equally likely to leave, given many votes a task.
+REAL_CROWDS = np.array([0.04, 0.07, 0.1, 0.13, 0.17, 0.25])
+_HIDDEN = 2.5  # votes on a task that a fit can always explain as independent
+_BIAS = 0.004, 3.0  # how far a residual correlation is off anyway, and more over so many tasks
+_NEEDED = 2.0  # the Bayes factor from which independence starts to be believed
+_SLIGHT = 0.1  # a kappa under this, and within two standard errors of 0, is chance
+_TELLING = 20.0  # pairs of votes that chance would set at odds; with fewer, kappa says nothing
+_OVERFIT = 0.04  # the residual correlation that independent workers leave, times their mean votes
 
 
 class Products(NamedTuple):
-    """Sums over tasks of the products of two votes' residuals: right or not, less P(right)."""
+    """Sums over the pairs of votes on each task, of the products of their residuals."""
 
-    products: float = 0.0
-    #: The variance of `products`.
-    noise: float = 0.0
-    #: What `products` would be at a correlation of 1.
-    most: float = 0.0
-    pairs: float = 0.0
-    #: Each pair's number of votes on its task.
+    total: float = 0.0
+    variance: float = 0.0
+    #: What `total` would be at a correlation of 1, and that weighted by each task's votes.
+    largest: float = 0.0
     crowding: float = 0.0
 
-    def correlation(self, copied: float) -> float:
-        """Estimate the correlation between two votes on one task, given its class.
+    def plus(self, other: Products) -> Products:
+        return Products(*(a + b for a, b in zip(self, other, strict=True)))
 
-        `copied` is the share of all votes that are copies.
+    @property
+    def correlation(self) -> float:
+        return self.total / (self.largest + FLOOR)
+
+    @property
+    def error(self) -> float:
+        """The standard error of `correlation`."""
+        return math.sqrt(self.variance + 1e-9) / (self.largest + FLOOR)
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Sums that add up over batches."""
+
+    #: Of whether votes are right, given the class.
+    errors: Products = field(default_factory=Products)
+    #: Of the labels given, beyond the crowd's habits and beyond each worker's own.
+    beyond_crowd: Products = field(default_factory=Products)
+    beyond_own: Products = field(default_factory=Products)
+    n_tasks: float = 0.0
+    #: The tasks on which the model and the weighted vote differ, as `count_disputes` counts them.
+    disputes: float = 0.0
+    #: The log-likelihood that the classes explain, beyond what fitting each worker would by luck.
+    explained: float = 0.0
+
+    def plus(self, other: Checks) -> Checks:
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Checks(*(a.plus(b) if isinstance(a, Products) else a + b for a, b in pairs))
+
+    @property
+    def independence(self) -> float:
+        """How far the votes have shown that workers err independently, from 0 to 1.
+
+        Real crowds share errors, so a test with no power earns nothing.
         """
-        if self.products <= _ERRORS * math.sqrt(self.noise) or self.most <= 0:
-            return 0.0
-        left = (self.products - _ERRORS**2 * self.noise / self.products) / self.most
-        # A fit takes most shared errors for skill, and all of them when tasks have two votes.
-        visible = max(0, 1 - 2 * self.pairs / self.crowding)
-        left *= visible / (visible**2 + _BLIND**2)
-        return math.tanh(GAIN * left / max(1 - copied, 0.01) ** COPY_POWER)
+        errors = self.errors
+        visible = max(0, 1 - _HIDDEN * errors.largest / (errors.crowding + FLOOR))
+        variance = errors.error**2 + _BIAS[0] ** 2 + (_BIAS[1] / max(1, self.n_tasks)) ** 2
+        found, real = max(0, errors.correlation), REAL_CROWDS * visible
+        against = np.exp(np.minimum((found - real / 2) * real / variance, 10)).mean()
+        return max(0.0, 1 - _NEEDED * float(against))
+
+    @property
+    def correlation(self) -> float:
+        """How far two votes on one task err together, given its class."""
+        return math.tanh(GAIN * max(0, self.errors.correlation)) * (1 - self.independence)
+
+    @property
+    def disputed(self) -> float:
+        """The share of tasks on which the two fits differ."""
+        return self.disputes / (self.n_tasks + FLOOR)
+
+    @property
+    def at_chance(self) -> bool:
+        """Whether workers agree no more than they would without looking at the tasks."""
+        kappas = self.beyond_crowd, self.beyond_own
+        # Workers who are reliably wrong cancel the others' agreement, but do explain the votes.
+        if self.explained > 0 or self.beyond_crowd.largest < _TELLING:
+            return False
+        return all(each.correlation < min(_SLIGHT, 2 * each.error) for each in kappas)
 
 
-class Evidence(NamedTuple):
-    """What a pass needs, padded."""
-
-    table: Floats
-    #: The log prior of a task that has votes.
-    prior: Floats
-    #: Each cell's weight: how much one of its votes says, beyond what it may have copied.
-    says: Floats
-    #: The log-probabilities to fall back on, as far as the evidence is doubted.
-    fallback: Floats
-    #: The log prior of a task that has no votes.
-    unvoted: Floats
-
-
-def survey(rows: Rows, evidence: Evidence, residuals: Floats) -> tuple[Floats, Floats]:
-    """Return the `Products`, and the squared posterior's sums by cell."""
-    squares = np.zeros(evidence.table.shape)
-    return np.array(best(_dependence).survey(rows, *evidence[:3], residuals, squares)), squares
+def shared_errors(rows: Rows, posterior: Floats, annotators: PooledParameters) -> Products:
+    """Return the products of whether two votes are right, less the probability of that."""
+    cells, counts, accuracy = annotators.cells, annotators.counts, annotators.accuracies()
+    weights = skills(cells, counts) ** 2 * (annotators.profiles.rules < 0)
+    # Pooling can misjudge all workers alike, which would pass for correlation.
+    by_class = cells.by_worker(counts)
+    right = cells.by_label(weights.take(cells.worker) * cells.right(counts))
+    variance = np.einsum("jk,jk->j", accuracy * (1 - accuracy), by_class + FLOOR)
+    spread = np.sqrt(variance / (by_class + FLOOR).sum(axis=1))
+    accuracy += (right - weights @ (accuracy * by_class)) / (weights @ by_class + 1e-6)
+    tables = cells.worker, cells.label, posterior, accuracy, weights, spread
+    found = Products(*_dependence.residual_products(rows, *tables))
+    votes = by_class @ np.ones(cells.n_classes)
+    overfit = _OVERFIT * np.count_nonzero(votes > 1e-6) / (votes.sum() + FLOOR)
+    return found._replace(total=found.total - float(overfit) * found.largest)
 
 
-def temper(rows: Rows, out: Floats, evidence: Evidence, least: float, correlation: float) -> float:
-    """Write each task's posterior, at the temperature least + (n − 1) × correlation."""
-    best(_dependence).temper(rows, *evidence, least, correlation, out)
-    return 0.0  # `Backend.fill` wants something to add up
+def explained(cells: Cells, counts: Floats, log_likelihood: float) -> float:
+    """Return `Checks.explained`, given a batch's counts and log-likelihood."""
+    votes = counts @ np.ones(cells.n_classes) + FLOOR
+    by_habit = votes @ np.log(votes / cells.by_worker(votes).take(cells.worker))
+    return float(log_likelihood - by_habit - 2 * np.count_nonzero(votes > 1e-6))
 
 
-def score_gold(rows: Rows, evidence: Evidence, least: float) -> tuple[float, Floats]:
-    """Return the number of gold tasks with votes, and their log-probability at each correlation."""
-    scores = np.zeros(len(_ROOTS))
-    if rows.gold is None:
-        return 0.0, scores
-    rows = rows.take(
-        np.flatnonzero((rows.gold >= 0) & (np.diff(rows.offsets) > 0)).astype(np.int32)
-    )
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-    hidden, out = replace(rows, gold=None), np.empty((len(rows), len(evidence.prior)))
-    right = np.arange(len(rows)) * out.shape[1] + cast(Codes, rows.gold)
-    for at, root in enumerate(_ROOTS):
-        temper(hidden, out, evidence, least, root**2)
-        scores[at] = np.sum(weights * np.log(out.take(right) + 1e-10))
-    return float(weights.sum()), scores
+def agreement(rows: Rows, cells: Cells, votes: Floats) -> tuple[Products, Products]:
+    """Return `Checks.beyond_crowd` and `beyond_own`, given the votes in each cell."""
+
+    def products(worker: np.ndarray, n_workers: int) -> Products:
+        places = worker * np.int64(cells.n_classes) + cells.label
+        habits = np.bincount(places, votes, n_workers * cells.n_classes).reshape(n_workers, -1)
+        habits = habits / (habits @ np.ones(cells.n_classes) + FLOOR)[:, None]
+        spread = np.sqrt(np.maximum(1 - np.einsum("jk,jk->j", habits, habits), 0))
+        tables = worker, cells.label, None, habits, np.ones(n_workers), spread
+        return Products(*_dependence.residual_products(rows, *tables))
+
+    return products(np.zeros_like(cells.worker), 1), products(cells.worker, cells.n_workers)
 
 
-def gold_shift(scores: Floats, correlation: float) -> float:
-    """Return how far gold, scored by `score_gold`, moves the square root of the correlation."""
-    roots = np.append(math.sqrt(correlation), _ROOTS)
-    shifts = roots - roots[0]
-    chances = np.interp(roots, _ROOTS, scores) - (shifts / _ROOT_DOUBT) ** 2 / 2
-    return float(shifts[np.argmax(chances)])
+def count_disputes(rows: Rows, posterior: Floats, cells: Cells, weights: Floats) -> float:
+    """Add up how far the posterior is from the label that wins under these weights by worker.
 
-
-def paired(residuals: Floats) -> Floats:
-    """Lay out cells × classes residuals as `survey` reads them."""
-    wide = passes.padded(residuals)
-    return np.hstack([wide, wide * wide])
+    A task on which the model is merely unsure counts half as much as one on which it disagrees.
+    """
+    table, shares = tally_table(cells, 2 * weights.take(cells.worker)), np.empty(posterior.shape)
+    passes.infer(rows, shares, table, np.zeros(table.shape[1]), shares=True)
+    # Of labels that tie, the model's favourite wins.
+    shares += 1e-6 * posterior
+    starts = np.arange(len(rows)) * cells.n_classes
+    own, other = (posterior.take(starts + passes.choose(each)[0]) for each in (posterior, shares))
+    return float(repeats(rows) @ ((1 + own) / 2 - other))

@@ -1,111 +1,184 @@
-"""The stages of a fit.
+"""EM for pooled confusions under an assignment, in rounds.
 
-Each stage is a few rounds. A round runs EM with the workers' profiles fixed, then refits those.
+A round refits the workers' profiles and the assignment, and then runs EM with those fixed.
 """
 
 from __future__ import annotations
 
-import math
-from dataclasses import replace
-from typing import cast
+from dataclasses import dataclass, replace
 
-from crowdfast._components.consensus import dependence, rules, start
+import numpy as np
+
+from crowdfast._components.consensus import dependence
+from crowdfast._components.consensus.assignment import (
+    Assigned,
+    Assignment,
+    Evidence,
+    expect,
+    find_queues,
+)
 from crowdfast._components.consensus.dependence import Products
-from crowdfast._components.consensus.parameters import Allowances, ConsensusParameters
-from crowdfast._components.consensus.state import Tuned
+from crowdfast._components.consensus.merging import Sources
+from crowdfast._components.consensus.pooling import Pooled, PooledParameters, Profiles
+from crowdfast._components.consensus.rules import Rules, count_unvoted
+from crowdfast._components.consensus.voting import WeightedVote, weigh
+from crowdfast._data.cells import Cells, sum_by
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import Stopping
-from crowdfast._engine.em import Convergence, Fit, align
+from crowdfast._engine.em import Convergence, Iterate, run_em
+from crowdfast._engine.model import class_shares
+from crowdfast._engine.rows import Rows
+from crowdfast._engine.statistics import Statistics
+from crowdfast._utils.arrays import Floats
 
-ANCHOR = 0.3  # the weight of the vote shares, for each unit of correlation
-PANEL_ANCHOR = 0.9  # and in a panel of rules, whose overlaps say little about who is right
+ANCHOR = 2.0  # the weighted vote's share of each task, for each unit of residual correlation
+_MOST_ANCHOR = 0.6
+_ROUNDS = 3  # the most before the votes are checked
+_ROUGHLY = Stopping(n_iter=8, tol=1e-4, rough=True)
+_SETTLED = 3  # passes: a round that needs no more is the last
+_CARRIED = 20.0  # tasks of earlier batches' class mix that a new batch's prevalence starts from
 
-_ROUNDS = 8  # the most in a stage
-_ROUGH = 1000  # tolerances: where the first round stops
-_LAG = 30  # a later one stops at the last one's gain over this, since its profiles will change
-_SETTLED = 100  # tolerances: a round that gains less ends its stage
-_CHANCE_GAIN = 3.0  # so does one that gains less log-likelihood than this in all,
-_OVERFIT_GAIN = 0.05  # or than this share of what overfitting brings
 
-# The first round pools hard: workers who are fitted to a poor start would keep it.
-_FIRST = {"strength": 128.0} | dict.fromkeys(
-    ["optimism", "correlation", "gold_shift", "gold_tasks", *Products._fields], 0.0
-)
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """The two fits to the sources' votes."""
+
+    annotators: PooledParameters
+    assignment: Assignment
+    prevalence: Floats
+    #: Each worker's weight in the weighted vote.
+    weights: Floats
+
+    def evidence(self, cells: Cells) -> Evidence:
+        """Return the tables for an E-step on the sources' cells."""
+        table = self.annotators.log_prob(cells)
+        return self.assignment.evidence(cells, table, np.log(self.prevalence))
 
 
 class Fitting:
-    """A fit to one batch under given leaders. It makes a rough round; `finish` does the rest."""
+    """A fit to one batch under given sources. `earlier` is on the batch's cells."""
 
-    def __init__(
-        self, batch: Batch, earlier: Tuned, stopping: Stopping, warm: Tuned | None
-    ) -> None:
-        earlier = replace(earlier, overall=_FIRST | earlier.overall)
-        self._batch, self._earlier = align(batch, earlier)
-        self._stopping, self._tol = stopping, _ROUGH * stopping.tol
-        if earlier.totals.any() or warm or batch.has_gold:
-            statistics = cast(Tuned, start.as_known(batch, earlier, warm).statistics)
+    def __init__(self, batch: Batch, earlier: Statistics, sources: Sources, rules: Rules) -> None:
+        self.sources, self.merger = sources, sources.merger(batch.cells)
+        self.batch, self.earlier = self.merger.batch(batch), self.merger.statistics(earlier)
+        self.cells = self.batch.cells
+        self.rules = Rules.find(self.batch, self.earlier, rules)
+        self.vote = WeightedVote.fit(self.batch, self.earlier, self.rules.labels)
+        self._history = None if earlier.is_empty else self.earlier.counts
+        self._carried = _CARRIED * earlier.totals / max(_CARRIED, earlier.totals.sum())
+        self._n_unvoted = count_unvoted(batch) if self.rules.exist else 0
+        self._queued = not self.rules.panel
+        #: The batch's own counts, the fits that they give, and how the last round went.
+        self.counts, self.totals = self.vote.counts, self.vote.totals
+        self.crowd: Crowd
+        self.convergence = Convergence(0.0)
+
+    def settle(self, start: Floats | None = None) -> Fitting:
+        """Fit roughly, as if sources were independent, from the weighted vote or some counts."""
+        if self.rules.panel:
+            self.crowd = self._estimate(self.counts, self.totals, None, adapt=False)
+            return self
+        if start is None:
+            found = self.vote.sharpened(self.batch)
         else:
-            statistics = start.as_equals(self._batch, self._earlier)
-        self.model = Allowances(rules.with_suspects(statistics, batch))
-        self._round(anchor=0)
-        self.model.statistics = rules.confirmed(self.model.statistics)
-
-    def finish(self) -> Fit:
-        """Fit independent workers, measure how wrong that is, and allow for it."""
-        panel = self.model.statistics.overall["panel"]
-        self._measure()
-        for _ in range(_ROUNDS if self._run.converged and not panel else 0):
-            settled = self._round(anchor=0)
-            self._measure()
-            if settled:
+            known = self._estimate(self.merger.counts(start), self.totals, None)
+            found = expect(self.batch, known.evidence(self.cells))
+        self.counts, self.totals = found.counts, found.totals
+        # Workers who were fitted closely to a poor start would keep it, so this pools hard.
+        self.crowd = self._estimate(self.counts, self.totals, None, adapt=False)
+        for at in range(_ROUNDS):
+            self._round(0, _ROUGHLY, adapt=at > 0)
+            if at and len(self.convergence.history) <= _SETTLED:
                 break
-        # Shared errors pull EM toward any clusters that explain them, which need not be the
-        # classes. The vote shares tie each class to its label.
-        anchor = PANEL_ANCHOR if panel else ANCHOR * self.model.statistics.overall["correlation"]
-        for _ in range(_ROUNDS if anchor else 0):
-            if self._round(anchor):
-                break
-        if self._batch.has_gold:
-            self._calibrate()
-        model, run = self.model, self._run
-        posterior, log_likelihood = model.posterior(self._batch), model.log_likelihood(self._batch)
-        parameters = ConsensusParameters.tuned(model.statistics)
-        return Fit(model.statistics, parameters, posterior, Convergence.of(run, log_likelihood))
+        return self
 
-    def _round(self, anchor: float) -> bool:
-        """Make a round, and return whether it should be the last of its stage."""
-        stopping = replace(self._stopping, tol=self._tol)
-        self._run = run = self.model.converge(self._batch, self._earlier, anchor, stopping)
-        by_cause, totals = run.best.following
-        self.model = Allowances(replace(self.model.statistics, by_cause=by_cause, totals=totals))
+    def resume(self, crowd: Crowd) -> Fitting:
+        """Take the place of `settle`, given the fits to a sample of these votes."""
+        if self.rules.panel:
+            return self.settle()
+        found = expect(self.batch, crowd.evidence(self.cells))
+        self.counts, self.totals, self.crowd = found.counts, found.totals, crowd
+        return self
 
-        gain, tol = run.history[-1] - run.history[0], self._stopping.tol
-        self._tol = max(tol, min(gain / _LAG, _ROUGH * tol))
-        # Where votes cannot tell two explanations apart, further rounds only drift between them.
-        overfit = self.model.statistics.overall["optimism"] * math.log(len(totals))
-        least = max(_SETTLED * tol, _CHANCE_GAIN / self._batch.n_votes, _OVERFIT_GAIN * overfit)
-        return gain < least or not run.converged
+    def finish(self, errors: Products, stopping: Stopping) -> bool:
+        """Fit closely, anchored to the weighted vote if errors are shared. Return whether it was.
 
-    def _measure(self) -> None:
-        """Set the pooling, optimism and correlation, from this batch and earlier ones together."""
-        before, by_cause = self._earlier.overall, self.model.statistics.by_cause
-        products, strength, optimism = self.model.survey(self._batch, self._earlier)
-        sums = {name: before[name] + value for name, value in products._asdict().items()}
-        share = self._batch.n_votes / (self._batch.n_votes + float(self._earlier.by_cause.sum()))
-        self.model.note(
-            strength=before["strength"] * (strength / before["strength"]) ** share,
-            optimism=before["optimism"] + share * (optimism - before["optimism"]),
-            correlation=Products(**sums).correlation(
-                copied=float(by_cause[1:].sum() / by_cause.sum())
-            ),
-            **sums,
-        )
+        Shared errors pull EM toward any clusters that explain them, which need not be the classes.
+        """
+        if self.rules.panel:
+            likelihood = expect(self.batch, self.crowd.evidence(self.cells)).log_likelihood
+            self.convergence = Convergence(likelihood, (likelihood / self.batch.n_votes,))
+            return False
+        anchor = min(_MOST_ANCHOR, ANCHOR * max(0, errors.correlation - errors.error))
+        if anchored := anchor > 0.02:
+            self._round(anchor, _ROUGHLY)
+        self._round(anchor * anchored, stopping)
+        return anchored
 
-    def _calibrate(self) -> None:
-        """Let gold correct the correlation."""
-        overall = self.model.statistics.overall
-        n_gold, scores = self.model.score_gold(self._batch)
-        if n_gold:
-            before, total = overall["gold_shift"], overall["gold_tasks"] + n_gold
-            shift = dependence.gold_shift(scores, overall["correlation"])
-            self.model.note(gold_shift=before + n_gold / total * (shift - before), gold_tasks=total)
+    def posterior(self, rows: Rows) -> Floats:
+        """Return the model's posterior for some merged rows."""
+        return self.crowd.evidence(self.cells).posterior(rows, self.cells.n_classes)
+
+    def shared_errors(self, rows: Rows) -> Products:
+        """Check the fit on some merged rows."""
+        return dependence.shared_errors(rows, self.posterior(rows), self.crowd.annotators)
+
+    def without(self, rows: Rows) -> Crowd:
+        """Return the fits as one M-step gives them without some merged rows, which have gold."""
+        assert rows.gold is not None
+        n_classes = self.cells.n_classes
+        places = rows.votes * np.int64(n_classes) + rows.gold.repeat(np.diff(rows.offsets))
+        own = np.bincount(places, minlength=self.counts.size).reshape(self.counts.shape)
+        totals = np.maximum(self.totals - np.bincount(rows.gold, minlength=n_classes), 0)
+        crowd = self._estimate(np.maximum(self.counts - own, 0), totals, self._queues)
+        basis, n_tasks = np.maximum(self.vote.basis - own, 0), self.totals + self.earlier.totals
+        return replace(crowd, weights=weigh(self.cells, basis, self.rules.labels, n_tasks.sum()))
+
+    @property
+    def _queues(self) -> Floats | None:
+        return self.crowd.assignment.queues
+
+    def _estimate(
+        self, counts: Floats, totals: Floats, queues: Floats | None, adapt: bool = True
+    ) -> Crowd:
+        """Fit the profiles and the rules to the batch's counts and the earlier ones."""
+        cells, rules = self.cells, self.rules
+        counts = counts if self._history is None else counts + self._history
+        firing, mix = np.empty((0, cells.n_classes)), totals + self._carried
+        if rules.exist:
+            n_tasks = self.totals.sum() or 1
+            unvoted = self._n_unvoted * (1 + self.earlier.totals.sum() / n_tasks)
+            firing = rules.firing(cells, counts, totals + self.earlier.totals, unvoted)
+            mix = rules.with_unvoted(mix, self._n_unvoted)
+        profiles = Profiles.estimate(cells, counts, rules.labels, adapt)
+        assignment = Assignment(rules.labels, firing, queues)
+        annotators = PooledParameters(cells, counts, profiles)
+        return Crowd(annotators, assignment, class_shares(mix), self.vote.weights)
+
+    def _round(self, anchor: float, stopping: Stopping, adapt: bool = True) -> None:
+        batch, queues = self.batch, None
+        if self._queued:
+            queues = find_queues(batch, self.counts, self.totals, self.crowd.evidence(self.cells))
+            self._queued = queues is not None
+        crowd = self._estimate(self.counts, self.totals, queues, adapt)
+        model = Pooled(self.earlier, crowd.annotators.profiles)
+        fixed, fixed_totals = self._history, self._carried + anchor * self.vote.totals
+        if anchor:
+            fixed = anchor * self.vote.counts + (0 if fixed is None else fixed)
+        prior = Assigned(crowd.assignment, fixed_totals, 1 - anchor)
+        start = Iterate(crowd.annotators.counts[None], self.totals + self._carried, np.empty(0))
+        run = run_em(batch, model, prior, fixed, start, stopping)
+
+        last = run.best.following
+        annotators = replace(model.m_step(last.by_cause), known=None)
+        self.crowd = replace(crowd, annotators=annotators, prevalence=class_shares(last.totals))
+        self.counts, self.totals = annotators.counts, np.maximum(last.totals - self._carried, 0)
+        if self._history is not None:
+            self.counts = np.maximum(self.counts - self._history, 0)
+        self.convergence = Convergence.of(run, 0.0)
+
+
+def count_votes(raw: Rows, posterior: Floats) -> Floats:
+    """Return the sums by cell and class of a posterior for some rows."""
+    weighted = posterior if raw.weights is None else posterior * raw.weights[:, None]
+    return sum_by(raw.votes, raw.n_cells, weighted.repeat(np.diff(raw.offsets), axis=0))

@@ -1,14 +1,14 @@
 """How often each pair of workers disagrees, and how often independent workers would."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from crowdfast._components.sampling import repeats, thinned
 from crowdfast._data.cells import Cells
-from crowdfast._engine.batch import Batch
-from crowdfast._engine.em import Fit
+from crowdfast._engine.backend import Backend
 from crowdfast._engine.rows import Rows
-from crowdfast._kernels import _agreement, _pairs, _rows
+from crowdfast._kernels import _agreement, _pairs
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Floats
 from crowdfast._utils.threads import cut
@@ -52,10 +52,7 @@ class PairCounter:
     """Weighted rows, indexed by the cells on them."""
 
     def __init__(self, rows: Rows, cells: Cells) -> None:
-        (
-            self._rows,
-            self._cells,
-        ) = rows, cells
+        self._rows, self._cells = rows, cells
         sizes = np.zeros(len(cells), np.int64)
         np.add.at(sizes, rows.cells, 1)  # bincount would first copy the cells to 64 bits
         self._starts = np.append(0, sizes.cumsum())
@@ -66,22 +63,24 @@ class PairCounter:
         # The tasks that a pair must share. Where that could list too many, it takes more.
         self._least_shared: float = LEAST_SHARED
         if cells.n_workers**2 / 2 > _MAX_PAIRS:
-            pairs_of_votes = _weights(rows) @ (lengths * (lengths - 1) / 2)
+            pairs_of_votes = repeats(rows) @ (lengths * (lengths - 1) / 2)
             self._least_shared = max(LEAST_SHARED, pairs_of_votes / _MAX_PAIRS)
         #: Whether any pair could share that many.
-        self.has_enough = _weights(rows).sum() >= self._least_shared
+        self.has_enough = repeats(rows).sum() >= self._least_shared
 
-    def count(self, fit: Fit) -> Pairs:
-        """Count under a fit to these rows. Any extra classes that it has are never disputed."""
-        cells, given = self._cells, fit.statistics.unheard()
-        counts = given.on(cells, cells.union(given.cells)[2]).counts  # a sample may lack cells
+    def count(self, posterior: Floats, counts: Floats) -> Pairs:
+        """Count under a fit's posterior for these rows, and its counts on these cells.
+
+        Any extra classes that the posterior has are never disputed.
+        """
+        cells = self._cells
         counts = np.column_stack([counts.sum(axis=1), counts]) + 1e-9
         confusion = counts / cells.by_worker(counts)[cells.worker]
         totals = np.empty((cells.n_workers, 2))
 
         def count_some(workers: slice) -> list[Floats]:
             counter = _pairs.Counter(
-                self._rows, cells, self._starts, self._index, fit.posterior, confusion
+                self._rows, cells, self._starts, self._index, posterior, confusion
             )
             at, found, space = workers.start, [], np.empty((2 * cells.n_workers + 4096, 6))
             while at < workers.stop:
@@ -97,38 +96,15 @@ class PairCounter:
         return Pairs(*workers, shared, differing, expected, by_chance, totals)
 
 
-def sample(batch: Batch, max_steps: float) -> Rows:
-    """Gather a batch's rows in one block, or as many of them as `max_steps` allows.
+def sample(tasks: Backend[Rows], n_classes: int, max_steps: float, draw: int = 0) -> Rows:
+    """Gather rows in one block: all of them, or as many as `max_steps` allows.
 
-    A task with n votes costs n (n + 20) steps for every two classes. Rows are chosen by a hash of
-    their votes, so neither their order nor their blocks matter.
+    A task with n votes costs n (n + 20) steps for every two classes.
     """
-    steps = batch.compact.sum(_steps) * max(1, batch.cells.n_classes / 2)
-    parts = batch.compact.sum(_thinned, max_steps / max(steps, max_steps))
-    offsets = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]).cumsum()
-    gold = (np.full(len(part), -1, np.int32) if part.gold is None else part.gold for part in parts)
-    return Rows(
-        offsets,
-        np.concatenate([part.votes for part in parts]),
-        len(batch.cells),
-        np.concatenate([*gold]) if any(part.gold is not None for part in parts) else None,
-        np.concatenate([part.weights for part in parts]),
-    )
-
-
-def _weights(rows: Rows) -> Floats:
-    return np.ones(len(rows)) if rows.weights is None else rows.weights
+    steps = tasks.sum(_steps) * max(1, n_classes / 2)
+    return thinned(tasks, max_steps / max(steps, max_steps), draw)
 
 
 def _steps(rows: Rows) -> float:
     lengths = np.diff(rows.offsets)
-    return float(_weights(rows) @ (lengths * (lengths + 20.0)))
-
-
-def _thinned(rows: Rows, share: float) -> list[Rows]:
-    if share == 1:
-        return [replace(rows, weights=_weights(rows), features=None)]
-    hashes = np.zeros(len(rows), np.int64)
-    _rows.hash_patterns(rows.offsets, rows.cells, hashes)
-    weights = np.floor(share * _weights(rows) + hashes % 2**32 / 2**32)  # rounds without bias
-    return [replace(rows, weights=weights).take(np.flatnonzero(weights).astype(np.int32))]
+    return float(repeats(rows) @ (lengths * (lengths + 20.0)))

@@ -51,7 +51,7 @@ def find_leaders(
     evidence that the follower copies more often than `least_rate`. Past `max_steps` of work, as
     `sample` counts it, only some of the tasks are searched.
     """
-    rows = sample(batch, max_steps)
+    rows = sample(batch.compact, batch.cells.n_classes, max_steps)
     if not (batch.overlap and len(rows.cells)):
         return np.full(batch.cells.n_workers, -1, np.int32)
     return _Search(rows, batch.cells, fitted).run(least_rate)
@@ -73,7 +73,7 @@ class _Search:
         if not self._counter.has_enough:
             return self._nobody
         fit = self._fit(self._nobody, warm=self._fitted)
-        pairs = self._counter.count(fit)
+        pairs = self._pairs(fit)
         if not _suspicious(pairs):
             return self._nobody
         leaders = _forest(pairs, pairs.by_chance, least_rate, fit)
@@ -81,11 +81,16 @@ class _Search:
             if leaders.max() < 0:
                 break
             tried, fit = _edges(leaders), self._fit(leaders, SomeEasy)
-            pairs = self._counter.count(fit)
+            pairs = self._pairs(fit)
             leaders = _forest(pairs, pairs.expected, least_rate, fit)
             if _edges(leaders) == tried:
                 break
         return leaders if leaders.max() < 0 else self._confirmed(leaders, _needed(pairs))
+
+    def _pairs(self, fit: Fit) -> Pairs:
+        cells, given = self._batch.cells, fit.statistics.unheard()
+        counts = given.on(cells, cells.union(given.cells)[2]).counts  # a sample may lack cells
+        return self._counter.count(fit.posterior, counts)
 
     def _confirmed(self, leaders: Codes, needed: float) -> Codes:
         """Keep the edges that the likelihood needs, since each was judged by a fit that had it."""

@@ -1,0 +1,171 @@
+"""The calibrator: a logistic regression on the two fits, whose prior comes from public sets.
+
+For a task with n votes, the model's tempered posterior p, and weighted votes v,
+
+    logit[k] = (a log(p[k] + floor) + b log(v[k] + pseudo-votes) + c log share[k]) / temperature
+
+The temperature grows with the share of tasks on which the two fits differ. As far as the votes show
+that workers err independently, the model's own posterior takes the place of all this.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from crowdfast._components.consensus.assignment import Evidence
+from crowdfast._components.consensus.dependence import Checks
+from crowdfast._engine import passes
+from crowdfast._engine.rows import Rows
+from crowdfast._kernels import _blend
+from crowdfast._kernels.builds import best
+from crowdfast._utils.arrays import Codes, Floats
+
+
+class Learned(NamedTuple):
+    """The constants that `python -m bench.accuracy` fits to the public sets."""
+
+    model: float
+    votes: float
+    rarity: float
+    doubt: float
+
+
+LEARNED = Learned(model=0.33, votes=1.2, rarity=-0.2, doubt=7.2)
+
+_FLOOR = 0.01  # the model is never trusted to be surer than this
+_PSEUDO_VOTES = 2.0
+_RARE = 3.0  # a class that has under 1 / this of an even share of votes gets less of those two
+_PUBLIC_CLASSES = 16  # past this many, further classes share the probability of those without votes
+_AT_CHANCE = 0.25  # the votes' weight where they agree only by chance: enough to order the labels
+OVERRULE = 4.0  # how many times as likely a class must be to overrule a unanimous vote
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """What gold adds to the logits."""
+
+    #: Changes to a and b.
+    shifts: Floats
+    #: By class.
+    offsets: Floats
+    #: Labels × classes, times each label's share of the votes; empty where classes are many.
+    relabel: Floats
+    #: By worker, added to the class voted, over √n.
+    bonuses: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The calibrator before gold."""
+
+    #: n votes count in the model as n / (1 + (n − 1) × correlation).
+    correlation: float
+    #: The temperature is 1 + doubt × (1 − 1 / n).
+    doubt: float
+    model_weight: float
+    vote_weight: float
+    #: The part of the model's weight that no doubt lessens.
+    sure_weight: float
+    #: By class.
+    floor: Floats
+    pseudo_votes: Floats
+    offsets: Floats
+    #: The log of how many classes each of those that the weights were learned with stands for.
+    crowding: float
+    overrule: float
+
+    @classmethod
+    def of(
+        cls, checks: Checks, shares: Floats, panel: bool, rivalry: float, anonymous: bool
+    ) -> Blend:
+        """Return the blend for votes with these `shares` by class.
+
+        `rivalry` is the share of tasks on which another story about the sources would differ.
+        """
+        n_classes, learned = len(shares), LEARNED
+        sure = 0.0 if panel or rivalry or anonymous or checks.at_chance else checks.independence
+        model, votes, rarity = ((1 - sure) * each for each in learned[:3])
+        if checks.at_chance:
+            model, votes, rarity = 0.0, _AT_CHANCE, 0.0
+        elif anonymous:  # the model could only favour common classes over a task's own plurality
+            model, votes, rarity = 0.0, model + votes, 0.0
+        even = np.full(n_classes, 1 / n_classes)
+        base = even if panel or not model + sure else np.minimum(even, _RARE * shares)
+        return cls(
+            checks.correlation,
+            learned.doubt * max(checks.disputed, rivalry),
+            model,
+            votes,
+            sure,
+            _FLOOR * (1 - sure) ** 2 * base + 1e-12,
+            _PSEUDO_VOTES * base,
+            rarity
+            * np.log(np.maximum(shares, even / _RARE))
+            / (1 + learned.doubt * checks.disputed),
+            0.0 if checks.at_chance else math.log(max(1, n_classes / _PUBLIC_CLASSES)),
+            OVERRULE,
+        )
+
+    def on(
+        self, label: Codes, weight: Floats, bonus: Floats, terms: Terms | None, unvoted: Floats
+    ) -> Calibration:
+        """Lay this out for a pass, given each cell's label, weight and bonus."""
+        shifts, offsets = (terms.shifts, terms.offsets) if terms else (np.zeros(2), 0)
+        return Calibration(
+            len(self.floor),
+            label,
+            weight,
+            bonus,
+            passes.padded(terms.relabel) if terms and terms.relabel.size else None,
+            passes.padded(self.floor[None], 1)[0],
+            passes.padded(self.pseudo_votes[None], 1)[0],
+            passes.padded_prior(self.offsets + offsets),
+            passes.padded_prior(np.log(unvoted)),
+            self.correlation,
+            self.doubt,
+            self.model_weight,
+            self.vote_weight,
+            self.sure_weight + shifts[0],
+            shifts[1],
+            self.crowding,
+            self.overrule,
+        )
+
+
+class Calibration(NamedTuple):
+    """What the kernel reads: a `Blend` and its `Terms`, by cell and padded."""
+
+    n_classes: int
+    label: Codes
+    weight: Floats
+    bonus: Floats
+    relabel: Floats | None
+    floor: Floats
+    pseudo_votes: Floats
+    offset: Floats
+    #: The logits of a task that has no votes.
+    unvoted: Floats
+    correlation: float
+    doubt: float
+    model_weight: float
+    vote_weight: float
+    model_shift: float
+    vote_shift: float
+    crowding: float
+    overrule: float
+
+    def posterior(self, rows: Rows, evidence: Evidence, out: Floats | None = None) -> Floats:
+        """Return the calibrated probabilities of some rows of sources' votes."""
+        out = np.empty((len(rows), self.n_classes)) if out is None else out
+        best(_blend).posterior(rows, evidence, self, out)
+        return out
+
+    def inputs(self, rows: Rows, evidence: Evidence) -> Floats:
+        """Return rows × classes × 2: the logs that a and b multiply."""
+        both = np.empty((2, len(rows), len(self.floor)))
+        best(_blend).inputs(rows, evidence, self, both[0], both[1])
+        return np.moveaxis(both[:, :, : self.n_classes], 0, -1)

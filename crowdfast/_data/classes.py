@@ -1,9 +1,11 @@
 """Decide which labels are classes, and refuse columns that cannot be labels."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from crowdfast._data.columns import Column, sort_order
 from crowdfast._data.doubts import Doubt
@@ -12,7 +14,12 @@ from crowdfast._data.numbering import recode
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._utils.errors import InputError
 
-MAX_CLASSES = 5_000
+MAX_CLASSES = 100_000
+#: Up to the first number, any labels pass for classes. Past the second, votes must agree.
+_FEW_CLASSES, _MANY_CLASSES = 50, 5_000
+#: Free text and measurements agree less often than this, and true classes more.
+_LEAST_AGREEMENT = 0.2
+_SAMPLE_VOTES = 50_000
 #: What NumPy makes of a gap in an array of text.
 _NAN = "nan"
 
@@ -45,7 +52,7 @@ def as_classes(votes: VoteTable, classes: object, missing: object) -> Column:
     if votes.partial:
         _check_count(len(label.values), label.name)
     else:
-        check_classes(label.values, lambda: int(np.count_nonzero(label.codes >= 0)), label.name)
+        check_classes(label.values, label.name, lambda: _evidence(votes, label))
     refuse_minus_one(votes, classes, missing)
     return label.sorted()
 
@@ -64,7 +71,7 @@ def refuse_minus_one(
         return
     numbers = values.tolist() if values.dtype.kind in "if" else []
     if text and values.inferred_type == "string":
-        numbers = [whole_number(value, value) for value in values[:MAX_CLASSES].tolist()]
+        numbers = [whole_number(value, value) for value in values[:_MANY_CLASSES].tolist()]
     if -1 in numbers:
         raise Doubt(
             f"-1 in {votes.label.name} could mean no vote, or be a class: "
@@ -76,15 +83,48 @@ def refuse_minus_one(
         )
 
 
-def check_classes(classes: pd.Index, count_votes: Callable[[], int], where: str) -> None:
-    """Refuse labels that are too many to be classes."""
-    if len(classes) > 50 and len(classes) > 0.8 * count_votes():
+def check_classes(
+    classes: pd.Index, where: str, evidence: Callable[[], tuple[int, float | None]]
+) -> None:
+    """Refuse labels that are too many to be classes.
+
+    `evidence` gives the number of votes and, if it is known, how often two on one task agree.
+    """
+    if len(classes) <= _FEW_CLASSES:
+        return
+    n_votes, agreement = evidence()
+    if agreement is None or agreement < _LEAST_AGREEMENT:
+        if len(classes) > 0.8 * n_votes:
+            sign = f"nearly every value in {where} is different"
+        elif len(classes) > _MANY_CLASSES and agreement is not None:
+            sign = f"a task's values in {where} are seldom the same"
+        else:
+            return _check_count(len(classes), where)
         raise Doubt(
-            f"nearly every value in {where} is different ({len(classes):,} of them, such as "
-            f"{example(classes)}), so it seems not to hold labels; if it does, pass classes=",
+            f"{sign} ({len(classes):,} of them, such as {example(classes)}), so it seems not to "
+            "hold labels; if it does, pass classes=",
             [{"kind": "numeric"}] * (classes.dtype.kind in "if"),
         )
-    _check_count(len(classes), where)
+    return _check_count(len(classes), where)
+
+
+def _evidence(votes: VoteTable, label: Column) -> tuple[int, float | None]:
+    n_votes, task = int(np.count_nonzero(label.codes >= 0)), votes.task.codes
+    if votes.ticks is not None:
+        return n_votes, None
+    if votes.wide:
+        codes = label.codes[: max(_SAMPLE_VOTES, len(votes.worker.codes))]
+        task = np.arange(len(codes), dtype=np.int32) // len(votes.worker.codes)
+    else:
+        rows = task <= len(votes.task.values) * _SAMPLE_VOTES // len(task)
+        codes, task = label.codes[rows], task[rows]
+
+    def n_pairs(keys: NDArray[Any]) -> int:
+        sizes = np.unique(keys[codes >= 0], return_counts=True)[1]
+        return int(sizes @ (sizes - 1))
+
+    within = n_pairs(task)
+    return n_votes, n_pairs(task.astype(np.int64) << 32 | codes) / within if within else None
 
 
 def _among(label: Column, classes: pd.Index, loosely: bool) -> Column:

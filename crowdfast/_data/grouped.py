@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from crowdfast._data.answer_groups import take_values
 from crowdfast._data.cells import Cells
 from crowdfast._data.classes import as_classes, has_order
+from crowdfast._data.columns import Column
 from crowdfast._data.domain import Domain
 from crowdfast._data.grouping import Repeats, group_by_task, settle_repeats, take_tasks
 from crowdfast._data.matching import as_ids, example, locate
 from crowdfast._data.numbering import number_integers
 from crowdfast._data.vote_table import VoteTable
-from crowdfast._utils.arrays import Codes, Floats, Offsets
+from crowdfast._utils.arrays import Codes, Floats, Integers, Offsets
 from crowdfast._utils.errors import InputError, counted
 
+#: Up to this, a worker and a label fit in one 32-bit key.
 MAX_WORKERS_BY_CLASSES = 2**31 - 1
 
 
@@ -61,16 +63,14 @@ class GroupedVotes:
         tasks, workers = table.task.values.rename("task"), table.worker.values
         domain = Domain(table.label.values, ordered=ordered, loose=table.loose_labels)
         if len(workers) * len(domain) > MAX_WORKERS_BY_CLASSES:
-            raise InputError(
-                f"{len(workers):,} workers × {len(domain):,} classes is past the limit of "
-                f"{MAX_WORKERS_BY_CLASSES:,}"
-            )
-        offsets, keys = group_by_task(table)
-        del table.task, table.worker, table.label  # the largest arrays of the whole fit
-
-        codes, found = number_integers(keys)
-        del keys
+            offsets, codes, found = _group_pairs(table.as_long())
+        else:
+            offsets, keys = group_by_task(table)
+            del table.task, table.worker, table.label  # the largest arrays of the whole fit
+            codes, found = number_integers(keys)
+            del keys
         worker, label = np.divmod(found, len(domain))
+        worker, label = worker.astype(np.int32, copy=False), label.astype(np.int32, copy=False)
         worker, active = number_integers(worker)
         cells = Cells(len(active), len(domain), worker, np.full_like(worker, -1), label)
         dropped, kept, overlap = settle_repeats(offsets, codes, cells, repeats)
@@ -136,3 +136,17 @@ class GroupedVotes:
         dtype = np.float64 if self.classes.dtype.kind in "iuf" else object
         values = np.append(self.classes.to_numpy(dtype), np.array([np.nan], dtype))
         return np.asarray(values[codes[wanted]])
+
+
+def _group_pairs(table: VoteTable) -> tuple[Offsets, Codes, Integers]:
+    """Group votes whose keys need 64 bits. Return the offsets, a code a vote, and the keys."""
+    worker, label = table.worker.codes, table.label.codes
+    keys = np.where(
+        label < 0, -1, np.maximum(worker, 0).astype(np.int64) * len(table.label.values) + label
+    )
+    codes, found = number_integers(keys)
+    if found[0] < 0:
+        codes, found = codes - np.int32(1), found[1:]
+    pairs = Column(codes, pd.RangeIndex(len(found)))
+    anybody = Column(np.minimum(worker, 0), pd.RangeIndex(1))
+    return *group_by_task(VoteTable(table.task, anybody, pairs, place=table.place)), found

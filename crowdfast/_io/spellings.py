@@ -25,7 +25,7 @@ from crowdfast._utils.errors import counted, warn
 #: How programs write a value that is not there. R's NA could be a class too.
 NO_VALUE = ("NA", "NaN", "nan", "NAN", "<NA>")
 #: More spellings than this are no labels, and are left for `Votes` to refuse.
-MAX_SPELLINGS = 20 * MAX_CLASSES
+MAX_SPELLINGS = MAX_CLASSES
 _OFTEN_NO_VOTE = ("n/a", "#n/a", "null", "\\n", "-", "?", ".")
 
 

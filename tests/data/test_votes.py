@@ -198,7 +198,8 @@ def test_classes_fix_the_columns():
         (pd.DataFrame({"what": [1], "worker": 1, "label": 1}), "named like the task"),
         (np.zeros(3), r"shape \(3,\)"),
         (None, "NoneType"),
-        (frame(range(12_000), 1, np.arange(12_000) // 2), "6,000 classes; the limit is 5,000"),
+        (frame(np.arange(12_000) % 6_000, 1, np.arange(12_000) // 2), "seldom the same"),
+        (frame(range(200_002), 1, np.arange(200_002) // 2), "the limit is 100,000"),
     ],
 )
 def test_unusable_votes_name_the_cause(votes, message):
@@ -222,3 +223,17 @@ def test_the_input_is_not_changed():
     before = table.copy()
     cf.aggregate(table, missing=1)
     assert table.equals(before)
+
+
+def test_a_long_tail_of_classes_whose_votes_agree_is_read():
+    task = np.concatenate([np.arange(9_000), np.arange(500)])
+    assert len(cf.Votes(frame(task, np.arange(len(task)) % 7, task)).classes) == 9_000
+
+
+def test_workers_by_classes_may_pass_32_bits():
+    rows = np.arange(120_000)
+    table = frame(rows // 3, rows % 100_003, (rows // 3).astype(float))
+    table.loc[5, "label"] = np.nan
+    votes = cf.Votes(table.sample(frac=1, random_state=0))
+    assert len(votes.workers) * len(votes.classes) > 2**31
+    assert triples(votes) == Counter(map(tuple, table.dropna().astype(int).to_numpy(object)))

@@ -130,7 +130,7 @@ def test_a_method_works_or_raises_input_error(kind, method, good, tmp_path, monk
         (lambda Y: cf.simulate(leaders={1: 20}), "numbered 0 to 19"),
         (lambda Y: cf.simulate(copy_rate=80), "copy_rate"),
         (lambda Y: cf.simulate(2**31), "fewer than"),
-        (lambda Y: cf.Votes(Y, classes=range(5001)), "the limit is 5,000"),
+        (lambda Y: cf.Votes(Y, classes=range(100_001)), "the limit is 100,000"),
         (lambda Y: cf.plot_workers(Y), "model must be"),
     ],
 )

@@ -99,7 +99,7 @@ class PartitionedVotes:
         domain = reduce(Domain.including, (part.domain.labels for part in voted), domain)
         n_votes = sum(part.n_votes for part in outlines)
         if not domain.ordered:
-            check_classes(domain.labels, lambda: n_votes, "the column 'label'")
+            check_classes(domain.labels, "the column 'label'", lambda: (n_votes, None))
         if unmatched := sum(report.n_unmatched for report in reports):
             warn(f"left out {counted(unmatched, 'vote')} on tasks with no features")
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from crowdfast._data.classes import MAX_CLASSES
 from crowdfast._data.options import FILE, ReadOptions
 from crowdfast._data.plain import has_many_repeats, some_tasks
 from crowdfast._data.vote_table import ROLES, VoteTable
@@ -18,7 +17,7 @@ from crowdfast._io.names import is_derived, role_of, words
 from crowdfast._utils.arrays import Codes
 from crowdfast._utils.errors import InputError
 
-_MAX_OTHERS = 60
+_MAX_OTHERS, _MAX_LOOKED_AT = 60, 2_000
 #: Columns by these names tell a worker's true repeats apart.
 _REPEATS = {
     *[
@@ -43,7 +42,7 @@ _FEW = 3
 def refuse_other_headers(table: VoteTable) -> None:
     """Refuse a row of other names for the three columns, as a second file would bring."""
     columns = table.task, table.worker, table.label
-    for code, text in enumerate(table.label.values[:MAX_CLASSES].tolist()):
+    for code, text in enumerate(table.label.values[:_MAX_LOOKED_AT].tolist()):
         if isinstance(text, str) and role_of(text) in ROLES:
             row = int(np.argmax(table.label.codes == code))
             cells = [str(c.values[c.codes[row]]) for c in columns if c.codes[row] >= 0]

@@ -1,0 +1,1 @@
+"""Bradley-Terry models, which score items from comparisons of pairs."""

@@ -7,14 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from crowdfast._estimators.aggregator import Aggregator
+from crowdfast._estimators.ranker import Ranker
 from crowdfast._evaluation.findings import labels_section
 from crowdfast._evaluation.page_writer import Destination, Section, check_packages, write_page
+from crowdfast._evaluation.ranking_report import ranking_section
 from crowdfast._utils.errors import InputError
 
 #: What describes each kind of estimator, given the model, unseen gold and a target. The first
 #: kind that fits is taken.
 _SECTIONS: dict[type, Callable[[Any, Any, float], Section]] = {
     Aggregator: labels_section,
+    Ranker: ranking_section,
 }
 
 

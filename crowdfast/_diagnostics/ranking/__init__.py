@@ -1,0 +1,1 @@
+"""What follows from a ranking: its intervals, its judges, and the pairs to ask next."""

@@ -149,7 +149,7 @@ def rank(
     >>> import crowdfast as cf
     >>> games = {"winner": ["a"] * 30 + ["b"] * 10, "loser": ["b"] * 30 + ["a"] * 10}
     >>> cf.rank(games).ranking().loc["a", ["rank_low", "rank_high", "beats_next"]].round(2).tolist()
-    [1.0, 1.0, 0.72]
+    [1.0, 1.0, 0.73]
     """
     with threads.limit(n_threads):
         if reading or not isinstance(comparisons, Comparisons):

@@ -20,14 +20,14 @@ from crowdfast._data.columns import Column
 from crowdfast._data.domain import Domain
 from crowdfast._data.grouped import MAX_WORKERS_BY_CLASSES, GroupedVotes
 from crowdfast._data.grouping import Repeats, group_by_task
-from crowdfast._data.matching import example
+from crowdfast._data.matching import example, locate
 from crowdfast._data.numbering import number_integers, renumber
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._utils import threads
-from crowdfast._utils.arrays import Floats
+from crowdfast._utils.arrays import Codes, Floats
 from crowdfast._utils.errors import InputError, counted
 
-NUMBERS = Domain(pd.Index(["score"]), "numeric")
+NUMBERS = Domain(pd.Index(["score"]), "numeric", declared=True)
 #: Squares of squares of ratings must stay finite.
 LARGEST = 1e60
 
@@ -82,8 +82,6 @@ def group_ticks(table: VoteTable, repeats: Repeats) -> GroupedVotes:
     assert table.ticks is not None
     options, worker, starts = table.label.values, table.worker.sorted(), table.ticks.starts
     n_labels, sizes = len(options) + 1, np.diff(starts) + 1
-    if not len(options) and not table.partial:
-        raise InputError("no answer ticks any option; name the options with classes=")
     if len(worker.values) * n_labels > MAX_WORKERS_BY_CLASSES:
         raise InputError(
             f"{len(worker.values):,} workers × {len(options):,} options is past the limit of "
@@ -106,7 +104,7 @@ def group_ticks(table: VoteTable, repeats: Repeats) -> GroupedVotes:
     own, label = np.divmod(pairs, n_labels)
     own, active = number_integers(own)
     cells = Cells(len(active), n_labels, own, np.full_like(own, -1), label)
-    domain = Domain(options, "multilabel", loose=table.loose_labels)
+    domain = Domain(options, "multilabel", loose=table.loose_labels, declared=True)
     found = settle_ticks(offsets, codes, cells, repeats)
     return _grouped(table, worker.values[active], domain, cells, found)
 
@@ -142,6 +140,16 @@ def cell_numbers(domain: Domain, cells: Cells) -> Floats | None:
         label = example(domain.labels, int(cells.label[bad[0]]))
         raise InputError(f"the label {label} is not a number, so cannot be averaged")
     return numbers
+
+
+def renamed_cells(
+    cells: Cells, own: Domain, whole: Domain, workers: Codes, n_workers: int
+) -> tuple[Cells, Codes]:
+    """Return `Cells.renamed` for a wider domain, in which the marker of a set stays last."""
+    labels, n_labels = locate(own.labels, whole.labels), len(whole)
+    if whole.kind == "multilabel":
+        labels, n_labels = np.append(labels, np.int32(n_labels)), n_labels + 1
+    return cells.renamed(n_workers, n_labels, workers, labels)
 
 
 def answers_of(votes: GroupedVotes) -> GroupedVotes:

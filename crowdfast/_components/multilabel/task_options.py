@@ -1,0 +1,184 @@
+"""A fitted model of sets, and the options that it finds for some tasks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from crowdfast._components.gold_tasks import GoldSample
+from crowdfast._components.multilabel.option_odds import (
+    Calibration,
+    Candidates,
+    candidates,
+    unticked_probas,
+)
+from crowdfast._components.multilabel.tick_rates import TickRates
+from crowdfast._data.domain import Domain
+from crowdfast._data.grouped import GroupedVotes
+from crowdfast._data.matching import locate
+from crowdfast._engine.answer_result import AnswerResult
+from crowdfast._engine.backend import ThreadBackend
+from crowdfast._engine.rows import Rows
+from crowdfast._utils.arrays import Codes, Flags, Floats, Integers, Offsets
+from crowdfast._utils.errors import InputError
+
+#: A pass over ticks costs about as much as one over votes on this many classes.
+WORK = 16
+MAX_ENTRIES = 2**29  # tasks × options in a dense table: 4 GiB
+
+
+@dataclass(frozen=True, eq=False)
+class Ticker:
+    """A fitted model of multi-label answers."""
+
+    domain: Domain
+    rates: TickRates
+    calibration: Calibration
+    #: By worker.
+    n_answers: Floats
+    n_ticks: Floats
+    #: Whether workers ever shared a task. If not, the labels are the votes.
+    measured: bool
+    #: The gold that looked like a fair sample, kept for later batches to add to.
+    gold: GoldSample | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TaskOptions:
+    """The options of some tasks. Only those that somebody ticked are held."""
+
+    votes: GroupedVotes
+    ticker: Ticker
+    found: Candidates
+    #: The tasks with gold, and for each option 1, 0, or -1 where it was not judged.
+    known: Offsets
+    truth: Integers
+
+    @classmethod
+    def of(
+        cls, votes: GroupedVotes, workers: pd.Index, ticker: Ticker, gold: pd.DataFrame | None
+    ) -> TaskOptions:
+        """Label the votes under a model of these workers, which knows every option ticked."""
+        places, options = locate(votes.workers, workers), np.arange(len(ticker.domain))
+        factors = ticker.rates.taken(places, options.astype(np.int32)).factors
+        rule = replace(ticker.calibration, weights=np.append(ticker.calibration.weights, 0)[places])
+        label = option_codes(votes.domain, ticker.domain)[votes.cells.label]
+        cells = replace(votes.cells, n_classes=len(options) + 1, label=label)
+        blocks = ThreadBackend.split(Rows.of(votes), WORK)
+        found = Candidates.joined(blocks.sum(lambda rows: [candidates(rows, cells, factors, rule)]))
+        if gold is None:
+            return cls(
+                votes, ticker, found, np.empty(0, np.int64), np.empty((0, len(options)), np.int8)
+            )
+        places = locate(gold.index, votes.tasks)
+        return cls(
+            votes, ticker, found, places[places >= 0].astype(np.int64), gold.to_numpy()[places >= 0]
+        )
+
+    @property
+    def options(self) -> pd.Index:
+        return self.ticker.domain.labels
+
+    def crowd_probas(self, options: slice = slice(None)) -> Floats:
+        """Return tasks × some options, as they would be without each task's own gold."""
+        found, (first, stop, _) = self.found, options.indices(len(self.options))
+        if len(found.n_answers) * (stop - first) > MAX_ENTRIES:
+            raise InputError(
+                f"{len(found.n_answers):,} tasks × {stop - first:,} options is past the limit of "
+                f"{MAX_ENTRIES:,} for a full table; option_table() lists those that were ticked"
+            )
+        model = self.ticker.rates.factors, self.ticker.calibration
+        probas = unticked_probas(found.n_answers, found.factors, *model, options)
+        own = (found.option >= first) & (found.option < stop)
+        probas[found.task[own], found.option[own] - first] = expit(found.logit[own])
+        return probas
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
+        probas = self.crowd_probas()
+        probas[self.known] = np.where(self.truth < 0, probas[self.known], self.truth)
+        return pd.DataFrame(probas, self.votes.tasks, self.options, copy=False)
+
+    def frame(self) -> pd.DataFrame:
+        return self._frame
+
+    @cached_property
+    def _listed(self) -> tuple[Offsets, Codes, Floats, Codes]:
+        """The task, option, probability and ticks of all that is ticked or true, in order."""
+        found, n_options = self.found, len(self.options)
+        task, option, probas, n_ticks = found.task, found.option, expit(found.logit), found.n_ticks
+        if len(self.known):
+            row = np.full(len(found.n_answers), -1)
+            row[self.known] = np.arange(len(self.known))
+            own, missed = np.flatnonzero(row[task] >= 0), self.truth > 0
+            truth = self.truth[row[task[own]], option[own]]
+            probas[own] = np.where(truth < 0, probas[own], truth)
+            missed[row[task[own]], option[own]] = False
+            rows, options = np.nonzero(missed)
+            task, option = np.append(task, self.known[rows]), np.append(option, options)
+            probas, n_ticks = np.append(probas, np.ones(len(rows))), np.append(n_ticks, 0 * rows)
+        order = np.argsort(task * n_options + option, kind="stable")
+        return task[order], option[order], probas[order], n_ticks[order]
+
+    @property
+    def _blank(self) -> Flags:
+        blank: Flags = self.found.n_answers == 0
+        blank[self.known] = False
+        return blank
+
+    @cached_property
+    def _labels(self) -> pd.Series:
+        task, option, probas, _ = self._listed
+        present = probas > 0.5
+        ends = np.bincount(task[present], minlength=len(self.votes.tasks)).cumsum().tolist()
+        names = self.options.to_numpy(object)[option[present]].tolist()
+        lists = (names[start:stop] for start, stop in zip([0, *ends], ends, strict=False))
+        labels = np.fromiter(lists, object, len(ends))
+        labels[self._blank] = None
+        return pd.Series(labels, self.votes.tasks, object, "agg_label", copy=False)
+
+    def labels(self) -> pd.Series:
+        """Return each task's list of options, or None if it has neither answers nor gold."""
+        return self._labels
+
+    def option_table(self) -> pd.DataFrame:
+        task, option, probas, n_ticks = self._listed
+        columns = {
+            "label": self.options[option],
+            "probability": probas,
+            "n_ticks": n_ticks.astype(np.int64),
+            "n_votes": self.found.n_answers[task].astype(np.int64),
+        }
+        return pd.DataFrame(columns, self.votes.tasks[task])
+
+    def least_sure(self) -> tuple[Floats, Offsets]:
+        """Return how sure each task's least sure ticked option is, and which it is, or -1."""
+        task, option, probas, _ = self._listed
+        sure, n_tasks = np.maximum(probas, 1 - probas), len(self.votes.tasks)
+        confidence = np.where(self._blank, np.nan, 1.0)
+        np.minimum.at(confidence, task, sure)
+        least, doubtful = (sure == confidence[task]) & (sure < 1), np.full(n_tasks, -1)
+        doubtful[task[least][::-1]] = option[least][::-1]
+        return confidence, doubtful
+
+    def table(self) -> pd.DataFrame:
+        confidence, doubtful = self.least_sure()
+        columns = {
+            "label": self._labels.to_numpy(),
+            "confidence": confidence,
+            "n_votes": self.found.n_answers.astype(np.int64),
+            "least_sure": pd.Categorical.from_codes(doubtful, self.options.rename(None)),
+        }
+        return pd.DataFrame(columns, self.votes.tasks)
+
+
+MultiLabelResult = AnswerResult[Ticker, TaskOptions]
+
+
+def option_codes(own: Domain, model: Domain) -> Codes:
+    """Return the model's code for each of some votes' options, and last for their marker."""
+    return np.append(model.locate(own.labels), np.int32(len(model)))

@@ -1,0 +1,252 @@
+"""The annotator model for sets: a worker leaves an option blank with probability exp(−rate).
+
+There is one rate for an option that is absent (false alarms) and one for an option that is present.
+Each is the crowd's, times a factor for the worker and one for the option. Where the options are few
+it has a third factor, for the pair. Factors have gamma priors, so the M-step is in closed form.
+
+An option that nobody ticked on a task counts as absent there, which keeps a pass to the ticks.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crowdfast._data.cells import Cells, sum_by
+from crowdfast._engine.backend import Backend
+from crowdfast._engine.driver import Stopping
+from crowdfast._engine.em import Convergence
+from crowdfast._engine.keeping import maximise_keeping
+from crowdfast._engine.rows import Rows, sampled
+from crowdfast._kernels import _ticks
+from crowdfast._kernels.builds import best
+from crowdfast._utils.arrays import Codes, Floats
+
+ABSENT, PRESENT = 0, 1
+FACTOR_TICKS, _PAIR_TICKS = 2.0, 5.0  # pseudo-counts that hold factors near 1
+_TASKS = 0.5  # pseudo-count of tasks with each option, and without
+#: Pairs get factors up to this many options, and while they are few or have a vote each.
+_PAIRED_OPTIONS, _FEW_PAIRS = 64, 1 << 14
+_SAMPLE_VOTES, _SAMPLE_VOTES_EACH = 200_000, 100  # in all, and for each worker and option
+_PRECISE = 1e-3  # a gain this small for each factor moves none by much of a standard error
+
+
+class Factors(NamedTuple):
+    """The last axis of each but `prevalence` is ABSENT, PRESENT. `pair` may have no options."""
+
+    crowd: Floats
+    worker: Floats
+    option: Floats
+    pair: Floats
+    #: The odds of each option.
+    prevalence: Floats
+
+
+@dataclass(frozen=True)
+class TickRates:
+    """Fitted factors, and how many ticks stand behind each beyond its pseudo-count."""
+
+    factors: Factors
+    evidence: Factors
+
+    def taken(self, workers: Codes, options: Codes) -> TickRates:
+        """Return these workers and options, where -1 is one not yet seen."""
+
+        def take(old: Factors, unseen: float, odds: float) -> Factors:
+            def pick(values: Floats, places: Codes, axis: int = 0, fill: float = unseen) -> Floats:
+                widths = [(0, int(at == axis)) for at in range(values.ndim)]
+                return np.pad(values, widths, constant_values=fill).take(places, axis)
+
+            pair = pick(old.pair, workers)
+            if pair.shape[1]:
+                pair = pick(pair, options, 1)
+            prevalence = pick(old.prevalence, options, fill=odds)
+            return Factors(
+                old.crowd, pick(old.worker, workers), pick(old.option, options), pair, prevalence
+            )
+
+        rarest = float(self.factors.prevalence.min())
+        return TickRates(take(self.factors, 1, rarest), take(self.evidence, 0, 0))
+
+
+@dataclass(frozen=True)
+class TickTable:
+    """What the kernel reads; see `Model` there."""
+
+    cell_worker: Codes
+    cell_option: Codes
+    tick: Floats
+    prior: Floats
+    workers: Floats
+    options: Floats
+    blank: Floats | None
+
+
+def rates_of(factors: Factors, worker: Codes, option: Codes) -> Floats:
+    """Return the two rates of each of these pairs."""
+    rates = factors.crowd * factors.worker.take(worker, 0) * factors.option.take(option, 0)
+    return rates * factors.pair[worker, option] if factors.pair.shape[1] else rates
+
+
+def tick_table(factors: Factors, cells: Cells) -> TickTable:
+    """Return the table for these cells, whose last label is the marker of an answer."""
+    ticks, workers, blank = cells.label < len(factors.option), factors.crowd * factors.worker, None
+    rates = rates_of(factors, cells.worker[ticks], cells.label[ticks])
+    odds = rates + np.log(-np.expm1(-rates))
+    tick = np.zeros(len(cells))
+    tick[ticks] = odds[:, PRESENT] - odds[:, ABSENT]
+    if factors.pair.shape[1]:
+        rates = workers[:, None] * factors.option * factors.pair
+        blank = rates[..., ABSENT] - rates[..., PRESENT]
+    prior = np.log(factors.prevalence)
+    return TickTable(cells.worker, cells.label, tick, prior, workers, factors.option, blank)
+
+
+def fit_rates(
+    tasks: Backend[Rows],
+    cells: Cells,
+    counts: Floats,
+    n_tasks: int,
+    stopping: Stopping | None,
+    earlier: TickRates | None,
+) -> tuple[TickRates, Convergence]:
+    """Fit by EM, given what `earlier` batches showed. Without a stopping rule, only start."""
+    n_workers, n_options = cells.n_workers, cells.n_classes - 1
+    n_votes = int(counts.sum())
+    paired = n_options <= _PAIRED_OPTIONS and n_workers * n_options <= max(_FEW_PAIRS, n_votes)
+    before = earlier or _unknown(cells, counts, n_options * paired)
+    state, step = before.factors, n_votes // _SAMPLE_VOTES
+    step = min(step, n_votes // (_SAMPLE_VOTES_EACH * (n_workers + n_options)))
+    if earlier is None:
+        shares = np.bincount(cells.label, counts, cells.n_classes) + _TASKS
+        state = state._replace(prevalence=shares[:-1] / (shares[-1] + _TASKS - shares[:-1]))
+    if stopping is None:
+        return earlier or TickRates(_believing(state), before.evidence), Convergence(0.0)
+    if step > 1:
+        sample = tasks.map(sampled, step)
+        rough = replace(stopping, n_iter=30, rough=True)
+        state = _fit(sample, cells, *sample.sum(count_cells), state, before, rough)[0].factors
+    return _fit(tasks, cells, counts, n_tasks, state, before, stopping)
+
+
+def _believing(factors: Factors) -> Factors:
+    """Return factors under which a lone tick is nine times as likely to be right as wrong."""
+    false_alarms = factors.prevalence * -np.expm1(-factors.crowd[PRESENT]) / 9
+    option = np.column_stack(
+        [np.minimum(false_alarms, 0.1) / factors.crowd[ABSENT], factors.option[:, PRESENT]]
+    )
+    return factors._replace(option=option)
+
+
+def _unknown(cells: Cells, counts: Floats, n_paired: int) -> TickRates:
+    """Start from workers who find two options in three, and whose ticks are a fifth false."""
+    n_options = cells.n_classes - 1
+    answers = counts[cells.label == n_options].sum()
+    share = (counts.sum() - answers + 1) / (answers * n_options + 2)
+    shapes: list[Any] = [
+        (2,),
+        (cells.n_workers, 2),
+        (n_options, 2),
+        (cells.n_workers, n_paired, 2),
+        n_options,
+    ]
+    factors = Factors(*map(np.ones, shapes))._replace(crowd=np.array([share / 5, 1.1]))
+    return TickRates(factors, Factors(*map(np.zeros, shapes)))
+
+
+def count_cells(rows: Rows) -> tuple[Floats, int]:
+    """Return the votes in each cell, and how many tasks have any."""
+    counts = np.bincount(rows.votes, minlength=rows.n_cells).astype(np.float64)
+    return counts, int(np.count_nonzero(np.diff(rows.offsets)))
+
+
+def _e_step(rows: Rows, table: TickTable) -> tuple[float, Floats, Floats, Floats, Floats, Floats]:
+    seen = np.zeros((1, 1) if table.blank is None else table.blank.shape)
+    hits, totals = np.zeros(len(table.tick)), np.zeros(len(table.prior))
+    sums = hits, totals, seen, np.zeros_like(table.workers), np.zeros_like(table.options)
+    return best(_ticks).count(rows, table, *sums), *sums
+
+
+def _fit(
+    tasks: Backend[Rows],
+    cells: Cells,
+    counts: Floats,
+    n_tasks: int,
+    start: Factors,
+    before: TickRates,
+    stopping: Stopping,
+) -> tuple[TickRates, Convergence]:
+    n_workers, n_options = cells.n_workers, cells.n_classes - 1
+    ticks, paired = cells.label < n_options, start.pair.shape[1] > 0
+    worker, option, n_ticks = cells.worker[ticks], cells.label[ticks], counts[ticks]
+    answers = np.bincount(cells.worker[~ticks], counts[~ticks], n_workers)
+    pseudo = (1.0, FACTOR_TICKS, FACTOR_TICKS, _PAIR_TICKS)
+    shapes = [n + known for n, known in zip(pseudo, before.evidence, strict=False)]
+    scales = [shape / centre for shape, centre in zip(shapes, before.factors, strict=False)]
+
+    def step(f: Factors) -> tuple[float, Factors, Factors]:
+        gain, hits, totals, seen, by_worker, by_option = tasks.sum(_e_step, tick_table(f, cells))
+        rates = rates_of(f, worker, option)
+        ticked = -np.expm1(-rates)
+        # A tick is one or more events of a Poisson process; these are how many to expect.
+        events = np.column_stack([np.maximum(n_ticks - hits[ticks], 0), hits[ticks]])
+        events *= rates / ticked
+        by_pair = np.zeros_like(f.pair)
+        # Each pair's chances to tick, times its rate: the events that the factors now predict.
+        if paired:
+            by_pair[worker, option] = events
+            chances = np.stack([np.maximum(answers[:, None] - seen, 0), seen], axis=2)
+            predicted = chances * f.pair * (f.crowd * f.worker)[:, None] * f.option
+            by_worker, by_option = np.einsum("wks->ws", predicted), predicted.sum(axis=0)
+            if_absent = f.pair[..., ABSENT] @ f.option[:, ABSENT]
+        else:
+            if_absent = f.option[:, ABSENT].sum()
+            by_worker[:, ABSENT] = answers * if_absent - by_worker[:, ABSENT]
+            all_workers = f.crowd[ABSENT] * (answers @ f.worker[:, ABSENT])
+            by_option[:, ABSENT] = all_workers - by_option[:, ABSENT]
+            by_worker = np.maximum(by_worker * f.crowd * f.worker, 0)
+            by_option = np.maximum(by_option * f.option, 0)
+
+        objective = gain + n_ticks @ (rates[:, ABSENT] + np.log(ticked[:, ABSENT]))
+        objective -= f.crowd[ABSENT] * (answers @ (f.worker[:, ABSENT] * if_absent))
+        objective += _TASKS * np.log(f.prevalence).sum()
+        objective -= (n_tasks + 2 * _TASKS) * np.log1p(f.prevalence).sum()
+        for shape, scale, factor in zip(shapes, scales, f, strict=False):
+            objective += np.sum(shape * np.log(factor) - scale * factor)
+
+        worker_events = sum_by(worker, n_workers, events)
+        found = (
+            worker_events.sum(axis=0),
+            worker_events,
+            sum_by(option, n_options, events),
+            by_pair,
+        )
+
+        def change(at: int, predicted: Floats) -> Floats:
+            return (found[at] + shapes[at]) / (predicted + scales[at] * f[at])
+
+        # One factor after another. Without pairs, the workers' changes reach the options as a mean.
+        crowd = change(0, by_worker.sum(axis=0))
+        workers = change(1, by_worker * crowd)
+        if paired:
+            predicted *= (crowd * workers)[:, None]
+            options = change(2, predicted.sum(axis=0))
+            pairs = change(3, predicted * options)
+        else:
+            mean = ((by_worker * workers).sum(axis=0) + 1e-9) / (by_worker.sum(axis=0) + 1e-9)
+            options, pairs = change(2, by_option * crowd * mean), f.pair
+        odds = (totals + _TASKS) / (np.maximum(n_tasks - totals, 0) + _TASKS)
+        following = Factors(
+            f.crowd * crowd, f.worker * workers, f.option * options, f.pair * pairs, odds
+        )
+        return float(objective), following, Factors(*found, totals)
+
+    size = counts.sum()
+    tol = _PRECISE * (n_workers + n_options) / size
+    if 0 < stopping.tol < tol:
+        stopping = replace(stopping, tol=tol)
+    run, found = maximise_keeping(step, start, Factors._fields, size, stopping)
+    evidence = Factors(*(old + new for old, new in zip(before.evidence, found, strict=True)))
+    return TickRates(run.best.state, evidence), Convergence.of(run, run.best.objective)

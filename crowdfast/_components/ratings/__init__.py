@@ -1,0 +1,1 @@
+"""Numeric answers: the raters, their fit, and the correction by gold."""

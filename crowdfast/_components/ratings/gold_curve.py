@@ -1,0 +1,128 @@
+"""Correct the crowd's scores with gold, by Bayesian linear regression.
+
+Raters share errors, which their votes cannot show. The gold tasks' errors are regressed on a curve
+in the score and on the busiest workers' residuals, under a prior centred on no correction.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from crowdfast._components.ratings.raters import Raters, posterior_of, residuals
+from crowdfast._engine.rows import Rows
+from crowdfast._utils.arrays import Floats
+
+#: Prior deviations of the offset, slope and bend, in standard deviations of a vote.
+_CURVE = np.array([1.0, 0.4, 0.1])
+#: The gold's evidence chooses how far to stretch the whole prior, and the workers' deviation in it.
+_STRETCHES, _WORKER_DEVIATIONS = (0.3, 1.0, 5.0, 100.0), (0.1, 0.3, 1.0)
+_DEPARTURE = 1.0  # the log-evidence that a choice other than the second of each must gain
+_MAX_WORKERS = 64
+_BEND_ENDS = 3.0  # standard deviations past which the curve goes on straight
+_ERROR_TASKS, _SHARED = 2, 0.3  # the error starts from these tasks, sharing this much of the noise
+_ERRORS = np.geomspace(1e-4, 1e4, 200)  # variances tried, over that start's
+
+
+@dataclass(frozen=True)
+class GoldCurve:
+    """What to add to a score, and how far the truth then lies from it."""
+
+    #: The offset, slope and bend, and their covariance.
+    curve: Floats
+    covariance: Floats
+    #: What each worker's residual adds.
+    weights: Floats
+    #: The variance of the error that is left, on a task with the gold's mean posterior variance.
+    error: float
+    usual_variance: float
+    #: How many gold tasks measured that error; none if they were no fair sample.
+    n_gold: int
+
+    def correct(self, rows: Rows, posterior: Floats, raters: Raters) -> None:
+        """Correct some tasks' scores and variances, in place."""
+        score, variance = posterior.T
+        terms = _curve_terms(score, raters)
+        if self.n_gold:
+            variance[:] = self.error * _relative_error(variance, self.usual_variance)
+            variance += np.einsum("ij,ij->i", terms @ self.covariance, terms)
+            score += _shares(rows, raters, score) @ self.weights
+        score += terms @ self.curve
+
+
+def fit_curve(rows: Rows, truth: Floats, raters: Raters) -> GoldCurve:
+    """Regress on gold tasks that are a fair sample."""
+    score, variance = posterior_of(rows, raters).T
+    usual, shares = float(variance.mean()), _shares(rows, raters, score)
+    busiest = np.argsort(-np.bincount(rows.votes, minlength=len(raters.bias)), kind="stable")
+    busiest = busiest[:_MAX_WORKERS]
+    evened = 1 / np.sqrt(_relative_error(variance, usual))
+    design = np.column_stack([_curve_terms(score, raters), shares[:, busiest].toarray()])
+    design, errors = design * evened[:, None], (truth - raters.centre - score) * evened
+    unit = np.sqrt(raters.score_variance + raters.usual_noise)
+    start = min(usual + _SHARED * raters.usual_noise, np.mean(errors**2) + 1e-12 * unit**2)
+    tried = (start * _ERRORS)[:, None]
+
+    choices = []
+    for deviation in _WORKER_DEVIATIONS:
+        prior = unit * np.append(_CURVE, np.full(len(busiest), deviation))
+        left, singular, _ = np.linalg.svd(design * prior, full_matrices=False)
+        along = left.T @ errors
+        across = max(0.0, errors @ errors - along @ along) + _ERROR_TASKS * start
+        n_across = len(errors) - len(along) + _ERROR_TASKS
+        for stretch in _STRETCHES:
+            total = (stretch * singular) ** 2 + tried
+            loss = (along**2 / total + np.log(total)).sum(axis=1)
+            loss += (across / tried + n_across * np.log(tried))[:, 0]
+            departures = (stretch != _STRETCHES[1]) + (deviation != _WORKER_DEVIATIONS[1])
+            best = loss.argmin()
+            choices.append(
+                (loss[best] / 2 + _DEPARTURE * departures, tried[best, 0], stretch * prior)
+            )
+    _, error, prior = min(choices, key=lambda choice: choice[0])
+
+    scaled = design * prior
+    covariance = np.linalg.inv(scaled.T @ scaled / error + np.eye(len(prior)))
+    terms = prior * (covariance @ (scaled.T @ errors) / error)
+    n, weights = len(_CURVE), np.zeros(len(raters.bias))
+    weights[busiest] = terms[n:]
+    # The doubt about workers' weights is spread evenly over the tasks.
+    error += np.sum((scaled[:, n:] @ covariance[n:, n:]) * scaled[:, n:]) / len(errors)
+    covariance = covariance[:n, :n] * np.outer(prior[:n], prior[:n])
+    return GoldCurve(terms[:n], covariance, weights, float(error), usual, len(errors))
+
+
+def fit_offset(rows: Rows, truth: Floats, raters: Raters) -> GoldCurve:
+    """Learn only a shift from gold that was chosen, perhaps for its answers.
+
+    A vote's mean given the truth does not depend on that choice, so scores' shrinkage is undone.
+    Half of the distance to the usual score is in doubt, and counts against the shift.
+    """
+    score, variance = posterior_of(rows, raters).T
+    kept = np.maximum(1 - variance / raters.score_variance, 0.1)
+    distance = (score - raters.score_mean) / kept
+    errors = truth - raters.centre - raters.score_mean - distance
+    offset = errors.mean()
+    doubt = (errors.var() + raters.usual_noise) / len(errors) + (distance.mean() / 2) ** 2
+    curve = np.array([np.sign(offset) * max(0.0, abs(offset) - np.sqrt(doubt)), 0, 0])
+    return GoldCurve(curve, np.zeros((3, 3)), np.zeros(len(raters.bias)), 0.0, 1.0, 0)
+
+
+def _curve_terms(score: Floats, raters: Raters) -> Floats:
+    standard = (score - raters.score_mean) / np.sqrt(raters.score_variance)
+    inner = np.clip(standard, -_BEND_ENDS, _BEND_ENDS)
+    return np.column_stack([np.ones(len(score)), standard, inner * (2 * standard - inner) - 1])
+
+
+def _shares(rows: Rows, raters: Raters, score: Floats) -> sparse.csr_array:
+    """Return each residual over its task's number of votes, with outliers drawn in."""
+    errors, lengths = residuals(rows, raters, score), np.diff(rows.offsets)
+    errors.data *= (raters.dof + 1) / (raters.dof + errors.data**2) / lengths.repeat(lengths)
+    return errors
+
+
+def _relative_error(variance: Floats, usual: float) -> Floats:
+    """Take half of a usual task's error to be shared, and half to fall with more votes."""
+    return (1 + variance / usual) / 2

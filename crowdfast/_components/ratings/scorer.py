@@ -1,0 +1,83 @@
+"""All that turns ratings into scores: the raters, and what gold showed of their shared errors."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from crowdfast._components.gold_tasks import GoldSample, looks_random
+from crowdfast._components.ratings.gold_curve import GoldCurve, fit_curve, fit_offset
+from crowdfast._components.ratings.rater_fit import Numbers, fit_raters
+from crowdfast._components.ratings.raters import Raters, infer, posterior_of, residuals
+from crowdfast._engine.driver import Stopping
+from crowdfast._engine.em import Convergence
+from crowdfast._engine.rows import Rows
+from crowdfast._utils.arrays import Codes, Floats
+
+#: With fewer gold tasks than this, the error that raters share is more guessed than measured.
+MEASURING_GOLD = 10
+_SLICE = 1 << 16  # tasks corrected at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """A fitted model of numeric answers."""
+
+    raters: Raters
+    curve: GoldCurve | None = None
+    #: The gold that looked like a fair sample, kept for later batches to add to.
+    gold: GoldSample | None = None
+    #: The ends of the scale, where it has them.
+    low: float = -math.inf
+    high: float = math.inf
+
+    @property
+    def n_gold(self) -> int:
+        """How many gold tasks measured the scores' errors."""
+        return self.curve.n_gold if self.curve else 0
+
+    def taken(self, places: Codes) -> Scorer:
+        """Return the workers at these places, where -1 is a new one, for scoring only."""
+        curve = self.curve and replace(self.curve, weights=np.append(self.curve.weights, 0)[places])
+        return replace(self, raters=self.raters.taken(places), curve=curve, gold=None)
+
+    def widened(self, places: Codes) -> Scorer:
+        """Like `taken`, where every worker stays, and so the gold can too."""
+        return replace(self.taken(places), gold=self.gold and self.gold.among(places))
+
+
+def fit_scorer(
+    numbers: Numbers, gold: GoldSample | None, stopping: Stopping, earlier: Scorer | None
+) -> tuple[Scorer, Convergence]:
+    """Fit the raters without gold, which thousands of other tasks would outvote, then correct."""
+    raters, convergence = fit_raters(numbers, stopping, earlier.raters if earlier else None)
+    fair, curve = (earlier.gold, earlier.curve) if earlier else (None, None)
+    if gold and len(gold.truth):
+        rows = gold.rows(numbers.n_workers)
+        if looks_random(_looks(rows, raters), _looks(numbers.few, raters)):
+            fair = gold.after(fair)
+        else:
+            curve = fit_offset(rows, gold.truth[:, 0], raters)
+    if fair:
+        curve = fit_curve(fair.rows(numbers.n_workers), fair.truth[:, 0], raters)
+    return Scorer(raters, curve, fair), convergence
+
+
+def score(rows: Rows, out: Floats, scorer: Scorer) -> float:
+    """Write each task's score, in the votes' own units, and the variance of its error."""
+    infer(rows, out, scorer.raters)
+    if scorer.curve:
+        for start in range(0, len(rows), _SLICE):
+            at = slice(start, start + _SLICE)
+            scorer.curve.correct(rows[at], out[at], scorer.raters)
+    out[:, 0] += scorer.raters.centre
+    return 0.0
+
+
+def _looks(rows: Rows, raters: Raters) -> Floats:
+    """Return what gold might be chosen for: each task's score, and how its raters disagree."""
+    scores, lengths = posterior_of(rows, raters)[:, 0], np.diff(rows.offsets)
+    squares = np.add.reduceat(residuals(rows, raters, scores).data ** 2, rows.offsets[:-1])
+    return np.column_stack([scores, squares / lengths])

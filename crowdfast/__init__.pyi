@@ -39,3 +39,9 @@ from ._votes import read_questions as read_questions
 from ._votes import read_votes as read_votes
 
 __version__: str
+from ._data.comparisons import Comparisons as Comparisons
+from ._estimators.bradley_terry import BradleyTerry as BradleyTerry
+from ._estimators.noisy_bradley_terry import NoisyBradleyTerry as NoisyBradleyTerry
+from ._estimators.noisy_bradley_terry import rank as rank
+from ._evaluation.ranking_report import plot_ranking as plot_ranking
+from ._io.comparison_sheets import read_comparisons as read_comparisons

@@ -18,6 +18,7 @@ from crowdfast._cli.inspect import inspect
 from crowdfast._cli.next import next
 from crowdfast._cli.output import printable
 from crowdfast._cli.plan import plan
+from crowdfast._cli.rank import rank
 from crowdfast._cli.reading import as_options
 from crowdfast._cli.report import report
 from crowdfast._cli.workers import workers
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (aggregate, inspect, workers, next, report, agreement, plan, efficiency):
+for command in (aggregate, inspect, workers, next, report, agreement, rank, plan, efficiency):
     app.command()(command)
 
 

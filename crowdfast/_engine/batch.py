@@ -110,7 +110,7 @@ class Batch:
         cells, mapping = Cells.distinct(
             old.n_workers, n_classes, old.worker[cell], heard, old.label[cell]
         )
-        return self._changed(cells, _with_heard, old, leaders, keys, mapping)
+        return self._changed(cells.in_form(old.collapsed), _with_heard, old, leaders, keys, mapping)
 
     def _changed(self, cells: Cells, function: Callable[..., Rows], *args: Any) -> Batch:
         tasks = self.tasks.map(function, *args)

@@ -132,6 +132,8 @@ def train(
 def align(batch: Batch, statistics: S) -> tuple[Batch, S]:
     """Put votes and counts of the same workers on the same cells, with what followers heard."""
     batch = batch.following(statistics.leaders)
+    if statistics.cells is batch.cells:
+        return batch, statistics
     if not len(statistics.cells):
         return batch, statistics.on(batch.cells, np.empty(0, np.int32))
     cells, places, own_places = batch.cells.union(statistics.cells)

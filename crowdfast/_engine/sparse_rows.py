@@ -48,6 +48,20 @@ class SparseRows:
     def row_of_entry(self) -> Codes:
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
 
+    def with_gold(self, gold: Codes) -> SparseRows:
+        """Return the same, but sure of the class of each row whose `gold` is not -1."""
+        known, lengths = gold >= 0, np.diff(self.starts)
+        starts = np.append(0, np.where(known, 1, lengths).cumsum())
+        classes, values = np.empty(starts[-1], np.int32), np.ones(starts[-1])
+        told = np.repeat(known, np.diff(starts))
+        kept = ~np.repeat(known, lengths)
+        classes[told], classes[~told], values[~told] = (
+            gold[known],
+            self.classes[kept],
+            self.values[kept],
+        )
+        return SparseRows(starts, classes, values, np.where(known, 0, self.scales), self.base)
+
     def top(self, n: int, slack: float) -> tuple[Codes, Floats]:
         """Return rows × n of the likeliest classes, or -1 if none is left, and their chances."""
         order = np.argsort(-self.base, kind="stable").astype(np.int32)

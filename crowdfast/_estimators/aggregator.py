@@ -170,8 +170,11 @@ class Aggregator(LabelAdvice, Configurable, ABC):
         """Return a result for `fit` to start from."""
         return None
 
+    def _learn_from(self, seen: Observations, start: Start) -> Fit:
+        return self._learn(seen.batch(start.earlier.cells.collapsed), start)
+
     def _result_of(self, seen: Observations, start: Start) -> FitResult:
-        fit = self._learn(seen.batch(start.earlier.cells.collapsed), start)
+        fit = self._learn_from(seen, start)
         name, settings, judge = type(self).__name__, self._settings(), self._second_opinion
         refit = partial(_refit, type(self), settings, start)
         return FitResult.of(name, settings, fit, seen, second_opinion=judge, refit=refit)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 import pandas as pd
 
+from crowdfast._components.consensus.many_classes import ManyClassParameters, fit_many_classes
 from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._components.consensus.stages import Job, Known
 from crowdfast._data.domain import Domain
@@ -18,10 +19,11 @@ from crowdfast._data.priors import align_prior
 from crowdfast._diagnostics.audits.gold_sample import random_gold
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.em import Fit
-from crowdfast._engine.observations import Observations
+from crowdfast._engine.observations import FEW_CLASSES, Observations
 from crowdfast._engine.posterior import Posterior
 from crowdfast._engine.result import FitResult, Start
 from crowdfast._engine.rows import Rows
+from crowdfast._engine.statistics import reindexed
 from crowdfast._engine.store import LocalVotes, VoteStore
 from crowdfast._estimators.aggregator import IterativeAggregator
 from crowdfast._estimators.crowd_model import Followers
@@ -31,6 +33,14 @@ from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Flags, Integers
 from crowdfast._utils.errors import InputError, warn
 from crowdfast._votes import as_votes
+
+Either = ConsensusParameters | ManyClassParameters
+
+# Tables by class are given up past this many entries: the first for up to so many classes, whose
+# confusions are worth learning, and the second for more.
+_LARGEST_TABLE, _MODERATE, _LARGEST_WITH_MORE = 2**25, 64, 2**21
+_VOTES_PER_CLASS = 10  # fewer show nothing of how classes are confused
+_ENTRIES_PER_TASK = 1 / 32  # a posterior is one table, where a fit has many, and is made once
 
 
 @dataclass(eq=False)
@@ -103,12 +113,17 @@ class Consensus(IterativeAggregator, Followers):
     @property
     def pooling_(self) -> float:
         """The pseudo-counts on each class that pull a worker toward what is usual at its skill."""
-        return _own(self.result_).fits.annotators.profiles.strength
+        own = _own(self.result_)
+        if isinstance(own, ManyClassParameters):
+            return own.annotators.smoothing
+        return own.fits.annotators.profiles.strength
 
     @property
     def rules_(self) -> pd.Index:
         """The workers whose silence counts as evidence."""
         own = _own(self.result_)
+        if isinstance(own, ManyClassParameters):
+            return self.result_.workers[:0]
         return self.result_.workers[own.assignment.rules[own.sources.roots] >= 0]
 
     def fit(self, votes: Any, true_labels: Any = None, *, prior: Any = None) -> Self:
@@ -167,15 +182,30 @@ class Consensus(IterativeAggregator, Followers):
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"sources": _checked(self.sources)}
 
-    def _result_of(self, seen: Observations, start: Start) -> FitResult:
-        fit = self._learn(seen.batch(start.earlier.cells.collapsed), start, seen)
-        return FitResult.of(type(self).__name__, self._settings(), fit, seen)
+    def _is_sparse(self, seen: Observations) -> bool:
+        own, n_classes = seen.store.outline, len(seen.domain)
+        if n_classes <= FEW_CLASSES or getattr(seen.store, "features", None) is not None:
+            return False  # a prior has a column a class already
+        if own.n_votes < _VOTES_PER_CLASS * n_classes:
+            return True
+        size = (len(own.cells) + n_classes + _ENTRIES_PER_TASK * own.n_tasks) * n_classes
+        return size > (_LARGEST_TABLE if n_classes <= _MODERATE else _LARGEST_WITH_MORE)
+
+    def _learn_from(self, seen: Observations, start: Start) -> Fit:
+        return self._learn(seen.batch(start.earlier.cells.collapsed), start, seen)
 
     def _learn(self, batch: Batch, start: Start, seen: Observations | None = None) -> Fit:
         earlier, last = start.earlier, start.last
-        known = Known.nothing(len(earlier.workers))
+        known, continued = Known.nothing(len(earlier.workers)), None
         if last and not earlier.is_empty:
-            known = Known.of(_own(last), last.statistics, earlier)
+            continued = _own(last)
+            if isinstance(continued, ConsensusParameters):
+                known = Known.of(continued, last.statistics, earlier)
+            else:
+                say = reindexed(continued.say, last.workers, earlier.workers, 1.0)
+                known = replace(
+                    known, say=say, checks=continued.checks, n_fair=continued.gold.n_fair
+                )
         declared = _declared(_checked(self.sources), earlier.workers)
         job = Job(batch, earlier, known, self._stopping(batch, start), declared, warm=start.warm)
         if seen and isinstance(store := seen.store, LocalVotes):
@@ -183,8 +213,8 @@ class Consensus(IterativeAggregator, Followers):
                 job = replace(job, with_prior=Rows.of(store.votes, seen.gold, store.features))
             if seen.gold is not None:
                 job = replace(job, drawn=_drawn(store.votes, seen.gold, seen.domain))
-        fit = job.fit()
-        _report(cast(ConsensusParameters, fit.parameters), earlier.workers)
+        fit = fit_many_classes(job, continued) if batch.cells.collapsed else job.fit()
+        _report(cast(Either, fit.parameters), earlier.workers)
         return fit
 
 
@@ -199,8 +229,8 @@ def _drawn(votes: GroupedVotes, gold: Codes, domain: Domain) -> Flags | None:
     return np.isin(np.flatnonzero(gold >= 0), sample.places) if sample.drawn else None
 
 
-def _own(result: FitResult) -> ConsensusParameters:
-    return cast(ConsensusParameters, result.parameters)
+def _own(result: FitResult) -> Either:
+    return cast(Either, result.parameters)
 
 
 def _checked(sources: Any) -> dict[Any, Any] | None:
@@ -234,7 +264,7 @@ def _declared(given: dict[Any, Any] | None, workers: pd.Index) -> list[Integers]
     return [group for group in groups if len(group) > 1]
 
 
-def _report(found: ConsensusParameters, workers: pd.Index) -> None:
+def _report(found: Either, workers: pd.Index) -> None:
     """Warn of what the probabilities alone would not make plain."""
     if found.checks.at_chance:
         warn(

@@ -14,6 +14,18 @@ def run(
     out: Any,
     elected: Codes | None = None,
 ) -> float: ...
+def add_up(
+    rows: Rows,
+    cell_worker: Codes,
+    cell_label: Codes,
+    n_classes: int,
+    by_worker: Floats,
+    starts: Offsets,
+    classes: Codes,
+    sums: Floats,
+    row: Codes,
+) -> None: ...
+def softmax(starts: Offsets, values: Floats, rest: Floats) -> None: ...
 def list_mistakes(
     rows: Rows, cell_label: Codes, elected: Codes, n_classes: int, keys: Offsets
 ) -> int: ...

@@ -190,6 +190,70 @@ def run(
     return log_likelihood
 
 
+def add_up(
+    rows,
+    const int32_t[::1] cell_worker,
+    const int32_t[::1] cell_label,
+    Py_ssize_t n_classes,
+    const double[:, ::1] by_worker,
+    int64_t[::1] starts,
+    int32_t[::1] classes,
+    double[:, ::1] sums,
+    int32_t[::1] row,
+):
+    """List each row's entries, with their votes and the sums of their voters' two numbers."""
+    cdef const int64_t[::1] offsets = rows.offsets
+    cdef const int32_t[::1] cells = rows.cells
+    cdef Py_ssize_t i, at, vote, cell, worker, n_rows = offsets.shape[0] - 1, end = 0
+    cdef Py_ssize_t last = offsets[n_rows] - 1
+    if not (
+        rows.n_cells == cell_worker.shape[0] == cell_label.shape[0]
+        and starts.shape[0] == offsets.shape[0]
+        and last - offsets[0] < classes.shape[0] == sums.shape[0] == row.shape[0]
+        and (by_worker.shape[1], sums.shape[1]) == (2, 3)
+    ):
+        raise ValueError("the shapes differ")
+    cdef int64_t[::1] entry = np.full(n_classes, -1, np.int64)
+    with nogil:
+        for i in range(n_rows):
+            starts[i] = end
+            for vote in range(offsets[i], offsets[i + 1]):
+                cell = cells[min(vote + AHEAD, last)]
+                prefetch(&cell_label[cell])
+                prefetch(&cell_worker[cell])
+                cell = cells[vote]
+                at, worker = entry[cell_label[cell]], cell_worker[cell]
+                if at < starts[i]:
+                    at = entry[cell_label[cell]] = end
+                    classes[at], row[at] = cell_label[cell], i
+                    sums[at, 0] = sums[at, 1] = sums[at, 2] = 0
+                    end += 1
+                sums[at, 0] += 1
+                sums[at, 1] += by_worker[worker, 0]
+                sums[at, 2] += by_worker[worker, 1]
+        starts[n_rows] = end
+
+
+def softmax(const int64_t[::1] starts, double[::1] values, double[::1] rest):
+    """Turn the logits of each row's entries and of its remainder into probabilities, in place."""
+    cdef Py_ssize_t i, at
+    cdef double top, total
+    if starts.shape[0] != rest.shape[0] + 1 or starts[rest.shape[0]] > values.shape[0]:
+        raise ValueError("the shapes differ")
+    with nogil:
+        for i in range(rest.shape[0]):
+            top = rest[i]
+            for at in range(starts[i], starts[i + 1]):
+                top = max(top, values[at])
+            rest[i] = total = exp(rest[i] - top)
+            for at in range(starts[i], starts[i + 1]):
+                values[at] = exp(values[at] - top)
+                total += values[at]
+            rest[i] /= total
+            for at in range(starts[i], starts[i + 1]):
+                values[at] /= total
+
+
 def list_mistakes(
     rows, const int32_t[::1] cell_label, const int32_t[::1] elected, int64_t n_classes,
     int64_t[::1] keys,

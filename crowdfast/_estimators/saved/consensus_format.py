@@ -8,8 +8,10 @@ from crowdfast._components.consensus.assignment import Assignment
 from crowdfast._components.consensus.blend import Blend, Terms
 from crowdfast._components.consensus.correction import Correction
 from crowdfast._components.consensus.dependence import GAIN, Checks, Products
+from crowdfast._components.consensus.entries import EntryBlend
 from crowdfast._components.consensus.fairness import GoldCheck
 from crowdfast._components.consensus.fitting import Crowd
+from crowdfast._components.consensus.many_classes import CopyingCoins, ManyClassParameters
 from crowdfast._components.consensus.merging import Sources
 from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._components.consensus.pooling import PooledParameters, Profiles
@@ -102,7 +104,31 @@ CONSENSUS_PARAMETERS = parameters_of(
     rivalry=NUMBER,
     trust=Optional(TRUST),
 )
-CONSENSUS_FIT = fit_of(CONSENSUS_PARAMETERS)
+_MANY_CLASSES = parameters_of(
+    ManyClassParameters,
+    Record(CopyingCoins, skill=BY_WORKER, smoothing=NUMBER, rates=BY_WORKER),
+    **{
+        name: CONSENSUS_PARAMETERS.fields[name]
+        for name in ("say", "merges", "checks", "gold", "rivals")
+    },
+    by_worker=Array("workers and a stranger", 2),
+    blend=Record(
+        EntryBlend,
+        correlation=NUMBER,
+        doubt=NUMBER,
+        model_weight=NUMBER,
+        vote_weight=NUMBER,
+        sure_weight=NUMBER,
+        floor=NUMBER,
+        pseudo_votes=NUMBER,
+        coincidence=NUMBER,
+        favour=Array("classes"),
+        base=BY_CLASS,
+        shifts=Array(3),
+        information=Array(3, 3),
+    ),
+)
+CONSENSUS_FIT = fit_of(OneOf(confusions=CONSENSUS_PARAMETERS, many_classes=_MANY_CLASSES))
 
 
 def migrate(statistics: Statistics, old: dict[str, Any]) -> Parameters:

@@ -16,7 +16,10 @@ from ._estimators.glad import GLAD as GLAD
 from ._estimators.loading import load as load
 from ._estimators.mace import MACE as MACE
 from ._estimators.majority import MajorityVote as MajorityVote
+from ._estimators.multilabel import MultiLabel as MultiLabel
 from ._estimators.one_coin import OneCoinDawidSkene as OneCoinDawidSkene
+from ._estimators.ordinal import Ordinal as Ordinal
+from ._estimators.ratings import Ratings as Ratings
 from ._estimators.raykar import RaykarClassifier as RaykarClassifier
 from ._estimators.stochastic_lda import StochasticLDA as StochasticLDA
 from ._evaluation.html_report import write_report as write_report

@@ -35,12 +35,16 @@ def _of_part(votes: GroupedVotes) -> list[Hashes]:
     if isinstance(votes.tasks, pd.RangeIndex) and len(votes.tasks) < _FEW_ROWS:
         return [np.empty(0, np.uint64)]
     labels = pd.Index([str(whole_number(fold(x), fold(x))) for x in votes.classes.tolist()])
-    cells = votes.cells
-    by_cell = hash_ids(votes.workers)[cells.worker] * np.uint64(3) + hash_ids(labels)[cells.label]
+    cells, codes = votes.cells, votes.codes
+    by_label = np.append(hash_ids(labels), np.uint64(1))  # the last is for the marker of a set
+    by_cell = hash_ids(votes.workers)[cells.worker] * np.uint64(3) + by_label[cells.label]
+    if votes.values is not None:  # each number is a cell of its own
+        by_cell = by_cell[codes] + votes.values.view(np.uint64)
+        codes = np.arange(len(codes), dtype=np.int32)
 
     def of_tasks(at: slice) -> Hashes:
         hashes, offsets = hash_ids(votes.tasks[at]), votes.offsets[at.start : at.stop + 1]
-        _fingerprint.add_votes(offsets, votes.codes, by_cell, hashes)
+        _fingerprint.add_votes(offsets, codes, by_cell, hashes)
         return smallest(hashes[offsets[1:] > offsets[:-1]])
 
     return threads.over(of_tasks, len(votes.tasks), 40)

@@ -16,7 +16,7 @@ from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.options import Kind, Names, ReadOptions, Repeats
 from crowdfast._data.other_answers import answer_frame, answers_of
 from crowdfast._data.plain import are_paths as are_paths
-from crowdfast._data.plain import encode_plain, encode_wide
+from crowdfast._data.plain import encode_plain, encode_wide, may_hide_questions
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._engine.store import LocalVotes, VoteStore
 from crowdfast._utils import threads
@@ -258,11 +258,15 @@ def _read(source: Any, options: ReadOptions, several: bool) -> dict[str, Votes]:
         votes = Votes.from_store(PartitionedVotes.of(source, options))
         votes.options = options
         return {"label": votes}
-    table = source if isinstance(source, VoteTable) else None
-    if table is None and options.are_plain and not are_paths(source):
-        table = encode_plain(source, options.kind)
-    if table is not None:
-        return as_questions({"label": table}, options)
+    if isinstance(source, VoteTable):
+        return as_questions({"label": source}, options)
+    plain = options.are_plain and not are_paths(source)
+    if plain and (table := encode_plain(source, options.kind)):
+        wide, questions = table.wide, as_questions({"label": table}, options)
+        votes = questions["label"]
+        n_repeats = votes.store.in_memory().n_repeats if options.repeats == "merge" else 0
+        if wide or not n_repeats or not may_hide_questions(source, n_repeats, len(votes)):
+            return questions
     from crowdfast._io.vote_files import read_tables
 
     return read_tables(source, options, as_questions if several else _as_one).result

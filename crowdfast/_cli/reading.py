@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 #: The keywords whose option has another name.
 _RENAMED = {"exclude_workers": "exclude-worker"}
+_OTHER_KEYWORDS = "header", "left", "right", "prompt", "left_wins", "right_wins", "tie", "same_item"
 _LISTS = "task", "worker", "label", "ignore", "keep", "classes", "missing", "exclude_workers"
 
 
@@ -207,7 +208,7 @@ def as_flags(options: Mapping[str, Any]) -> str:
 
 def as_options(message: str) -> str:
     """Spell the keywords in a message as options: missing='NA' becomes --missing 'NA'."""
-    names = "|".join([*(field.name for field in fields(Reading)), "header"])
+    names = "|".join([*(field.name for field in fields(Reading)), *_OTHER_KEYWORDS])
 
     def respell(found: re.Match[str]) -> str:
         if found[1]:  # a line of its own that suggests options
@@ -220,6 +221,7 @@ def as_options(message: str) -> str:
 
     pattern = rf"^  ((?:{names})=.*)(?=  # )|(?<![\w'\"/.-])({names})=([^\s,;]?)"
     worded = re.sub(pattern, respell, message, flags=re.MULTILINE)
+    worded = worded.replace("sides=False", "--no-sides")
     return worded.replace("with read_questions", "with the command aggregate")
 
 

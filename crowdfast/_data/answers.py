@@ -210,7 +210,7 @@ def _refuse_joined(label: Column) -> None:
     """Refuse labels that are other labels joined together, as checkboxes give."""
     if label.values.dtype.kind != "O":
         return
-    texts = {value for value in label.values[:_SAMPLE].tolist() if isinstance(value, str)}
+    texts = {value for value in label.first_values(_SAMPLE) if isinstance(value, str)}
     everything = "\0".join(texts)
     for separator in (s for s in _SEPARATORS if s in everything):
         alone = {split_text(text, separator)[0] for text in texts if separator not in text}

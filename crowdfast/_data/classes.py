@@ -30,7 +30,7 @@ def as_classes(votes: VoteTable, classes: object, missing: object) -> Column:
     if missing is not None:
         label = label.without(locate(label.values, as_index(missing), loosely=loosely) >= 0)
     listed = None if classes is None else as_index(classes)
-    if label.values.dtype.kind in "OT" and (listed is None or _NAN not in listed):
+    if _may_hold_nan(label) and (listed is None or _NAN not in listed):
         label = label.without(np.asarray(label.values == _NAN))
     if not len(label.values):
         if votes.ticks is not None and listed is not None:
@@ -55,6 +55,11 @@ def as_classes(votes: VoteTable, classes: object, missing: object) -> Column:
         check_classes(label.values, label.name, lambda: _evidence(votes, label))
     refuse_minus_one(votes, classes, missing)
     return label.sorted()
+
+
+def _may_hold_nan(label: Column) -> bool:
+    is_text = label.values.dtype.kind in "OT"
+    return is_text and (len(label.values) > _FEW_CLASSES or _NAN in label.values.tolist())
 
 
 def has_order(classes: object) -> bool:

@@ -49,6 +49,10 @@ class Column:
         """Forget the values that no row holds."""
         return self.without(self.counts() == 0)
 
+    def first_values(self, most: int) -> list[Any]:
+        """Return the first few values."""
+        return (self.values if len(self.values) <= most else self.values[:most]).tolist()
+
     def counts(self) -> NDArray[np.intp]:
         """Return how many rows hold each value."""
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
@@ -71,9 +75,11 @@ class Column:
 
     def sorted(self) -> Column:
         """Number the values in sorted order."""
-        if self.values.is_monotonic_increasing:
+        if self.values.dtype.kind != "O" and self.values.is_monotonic_increasing:
             return self
         order = sort_order(self.values)
+        if (order[1:] > order[:-1]).all():
+            return self
         return Column(renumber(self.codes, order, len(order)), self.values[order], self.name)
 
 

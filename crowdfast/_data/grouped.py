@@ -47,6 +47,8 @@ class GroupedVotes:
     kept: pd.DataFrame | None = None
     #: The median time that each of `workers` took over a vote.
     seconds: pd.Series | None = None
+    #: How many votes came again from a worker on a task, be they left out or kept.
+    n_repeats: int = 0
 
     @classmethod
     def of(
@@ -77,7 +79,10 @@ class GroupedVotes:
         fates = (dropped, "left out"), (kept, "kept")
         notes = *table.notes, *(f"{counted(n, 'repeated vote')} {to}" for n, to in fates if n)
         workers = workers[active].rename("worker")
-        return cls(tasks, workers, domain, cells, offsets, codes[: offsets[-1]], overlap, notes)
+        codes, n_repeats = codes[: offsets[-1]], dropped + kept
+        return cls(
+            tasks, workers, domain, cells, offsets, codes, overlap, notes, n_repeats=n_repeats
+        )
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -49,6 +49,7 @@ class ReadOptions:
 
     def updated(self, **options: Any) -> ReadOptions:
         """Return these options with some changed."""
+        options = {k: v for k, v in options.items() if v is not getattr(self, k, self)}
         for name, value in options.items():
             if name in _NAMES:
                 options[name] = () if value is None else tuple(map(str, as_list(value)))

@@ -17,20 +17,22 @@ from crowdfast._data.vote_table import ROLES, VoteTable
 from crowdfast._utils import threads
 from crowdfast._utils.errors import InputError
 
-#: About how many votes are looked at to judge a table, and the share of repeats that is suspect.
-_SAMPLE_VOTES, _MANY_REPEATS = 20_000, 0.25
+#: If more of the votes than this are repeats, they may be answers to different questions.
+MANY_REPEATS = 0.25
+_PATHS = str, os.PathLike
 
 
 def are_paths(source: Any) -> bool:
     """Return whether `source` is a path or a list of paths."""
-    listed = source if isinstance(source, list | tuple) else [source]
-    return all(isinstance(item, str | os.PathLike) for item in listed)
+    if isinstance(source, list | tuple):
+        return all(isinstance(item, _PATHS) for item in source)
+    return isinstance(source, _PATHS)
 
 
 def encode_plain(source: Any, kind: Kind = "nominal") -> VoteTable | None:
     """Encode a table with the columns task, worker and label, or a tasks × workers matrix.
 
-    Return None for any other table, and for one whose other columns may bear on the reading.
+    Return None for any other table, and for one with a column of questions.
     """
     if isinstance(source, pd.DataFrame):
         names = list(source.columns)
@@ -46,13 +48,18 @@ def encode_plain(source: Any, kind: Kind = "nominal") -> VoteTable | None:
     else:
         return encode_matrix(source, kind)
 
-    if any(names.count(role) != 1 for role in ROLES):
-        return None
-    table = encode_roles(source, kind)
-    if len(names) == len(ROLES):
-        return table
     asks_several = any(str(name).lower().startswith("question") for name in names)
-    return None if asks_several or has_many_repeats(table, some_tasks(table)) else table
+    if asks_several or any(names.count(role) != 1 for role in ROLES):
+        return None
+    return encode_roles(source, kind)
+
+
+def may_hide_questions(source: Any, n_repeats: int, n_votes: int) -> bool:
+    """Return whether a table's other columns could explain why so many votes are repeats."""
+    if n_repeats <= MANY_REPEATS * n_votes:
+        return False
+    names = source if isinstance(source, dict) else getattr(source, "columns", ())
+    return len(names) > len(ROLES)
 
 
 def encode_roles(source: Any, kind: Kind = "nominal") -> VoteTable:
@@ -132,22 +139,6 @@ def levels_of(cells: Any) -> pd.Index | None:
         return pd.Index(cells.unify_dictionaries().chunk(0).dictionary.drop_null().to_pylist())
     dtype = getattr(cells, "dtype", None)
     return dtype.categories if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else None
-
-
-def some_tasks(table: VoteTable) -> Any:
-    """Return the rows of all the votes on the first few thousand tasks of a long table."""
-    codes, n_tasks = table.task.codes, len(table.task.values)
-    limit = max(1, n_tasks * _SAMPLE_VOTES // max(1, len(codes)))
-    rows = np.flatnonzero(codes.view(np.uint32) < limit)
-    if table.ticks is None and table.values is None:
-        return rows[table.label.codes[rows] >= 0]
-    return rows[table.answered[rows]]
-
-
-def has_many_repeats(table: VoteTable, rows: Any) -> bool:
-    """Return whether workers often vote again on a task, in these rows."""
-    pairs = np.sort(table.task.codes[rows].astype(np.int64) << 32 | table.worker.codes[rows] + 1)
-    return np.count_nonzero(pairs[1:] == pairs[:-1]) > _MANY_REPEATS * len(rows)
 
 
 def _holds_lists(cells: Any) -> bool:

@@ -263,8 +263,9 @@ class Sheet(Headings):
 
 def is_packed(column: Column) -> bool:
     """Return whether a column's values include the text of lists or objects."""
-    first = column.values[:50]
-    if first.inferred_type != "string" or not any(text[0] in "[{" for text in first):
+    if not any(isinstance(text, str) and text[0] in "[{" for text in column.first_values(50)):
+        return False
+    if column.values.inferred_type != "string":
         return False
     packed = np.asarray(column.values.str.match(PACKED), bool)
     return bool(packed.any() and not isinstance(parse(column.values[packed.argmax()]), str))

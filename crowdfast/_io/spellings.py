@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -43,11 +43,15 @@ def drop_missing(votes: VoteTable, classes: object, missing: object, exact: bool
     texts: list[str] = [v if isinstance(v, str) else "{}" for v in label.values.tolist()]
     spell: Callable[[Any], str] = str if exact else fold
     unwanted = {spell(whole_number(str(value), value)) for value in as_listed(missing)}
-    dropped = np.array([spell(whole_number(t, t)) in unwanted for t in texts], bool)
-    blank = label.values.isin({*NO_VALUE} - {*as_listed(classes)}) & ~dropped
+    dropped = np.array(
+        [bool(unwanted) and spell(whole_number(t, t)) in unwanted for t in texts], bool
+    )
+    marks = {*NO_VALUE} - {*as_listed(classes)}
+    blank = np.array([text in marks for text in texts], bool) & ~dropped
+    if not blank.any() and not dropped.any():
+        return
 
-    rest = label.values[~dropped & ~blank]
-    numeric = all(re.match(NUMBER, text) for text in map(str, rest))
+    numeric = all(re.match(NUMBER, text) for text in compress(texts, ~dropped & ~blank))
     if "NA" in label.values[blank] and not votes.wide and not numeric and classes is None:
         at = texts.index("NA")
         if missing is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ from crowdfast._utils.errors import InputError, counted
 Result = TypeVar("Result")
 _MAX_NOTES = 30
 #: How a spreadsheet saves a long id that it took for a number, having lost its last digits.
-_ROUNDED_ID = r"^\d(\.\d+)?E\+(1[1-9]|2\d)$"
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+(1[1-9]|2\d)")
 
 
 @dataclass(frozen=True)
@@ -132,16 +133,12 @@ def _tidy(table: VoteTable, sheet: Sheet, options: ReadOptions, alone: bool) -> 
             if labelled.any():
                 place = table.place(int(rows[labelled.argmax()]))
                 raise InputError(f"{place}: there is a label but no {role} id")
-        first = ids.values[:100]
-        if (
-            sheet.separator
-            and first.inferred_type == "string"
-            and first.str.match(_ROUNDED_ID).any()
-        ):
-            raise InputError(
-                f"{sheet.name}: the {role} id {first[first.str.match(_ROUNDED_ID)][0]} was rounded "
-                "by a spreadsheet, so different ids have become one; export the file again"
-            )
+        for text in filter(_ROUNDED_ID.fullmatch, map(str, ids.first_values(20))):
+            if sheet.separator:
+                raise InputError(
+                    f"{sheet.name}: the {role} id {text} was rounded by a spreadsheet, so "
+                    "different ids have become one; export the file again"
+                )
 
 
 def _unpacked(text: str, sheet: Sheet, options: ReadOptions) -> Any:

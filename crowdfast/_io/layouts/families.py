@@ -5,27 +5,38 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 from crowdfast._io.headings import Headings
 from crowdfast._io.names import is_derived, role_of, words
 
+_NUMBER = re.compile(r"(\d+)")
 _SHORT_FOR_WORKER = {"ann", "anno", "annot", "expert", "reader", "human", "lf"}
 _ITEM_WORDS = {"q", "question", "item", "task", "image", "img", "stimulus", "case", "sentence"}
 
 
 def by_number(sheet: Headings, columns: Sequence[int]) -> dict[str, dict[int, int]]:
     """Return each group of names that differ only in one number: its pattern, and its columns."""
+    found = _by_number(tuple(sheet.header[i] for i in columns))
+    return {pattern: {n: columns[at] for n, at in own} for pattern, own in found.items()}
+
+
+@lru_cache(4)
+def _by_number(names: tuple[str, ...]) -> dict[str, list[tuple[int, int]]]:
+    pieces = [_NUMBER.split(name) for name in names]
     alike = defaultdict(list)
-    for i in columns:
-        alike[re.sub(r"\d+", "#", sheet.header[i])].append(i)
+    for at, own in enumerate(pieces):
+        alike[tuple(own[::2])].append(at)
     found = {}
     for group in alike.values():
-        pieces = [re.split(r"(\d+)", sheet.header[i]) for i in group]
-        varying = [at for at, same in enumerate(zip(*pieces, strict=False)) if len({*same}) > 1]
-        if len(varying) == 1 and pieces[0][at := varying[0]].isdecimal():
-            pattern = "".join([*pieces[0][:at], "*", *pieces[0][at + 1 :]])
-            numbers = [int(own[at][:18]) for own in pieces]
-            found[pattern] = dict(sorted(zip(numbers, group, strict=True)))
+        parts = [*zip(*(pieces[at] for at in group), strict=True)]
+        varying = [k for k, same in enumerate(parts) if len({*same}) > 1]
+        if len(varying) == 1:
+            first, k = pieces[group[0]], varying[0]
+            numbers = (int(number[:18]) for number in parts[k])
+            found["".join([*first[:k], "*", *first[k + 1 :]])] = sorted(
+                zip(numbers, group, strict=True)
+            )
     return found
 
 

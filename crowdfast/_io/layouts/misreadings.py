@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from crowdfast._data.options import FILE, ReadOptions
-from crowdfast._data.plain import has_many_repeats, some_tasks
+from crowdfast._data.plain import MANY_REPEATS
 from crowdfast._data.vote_table import ROLES, VoteTable
 from crowdfast._io.layouts.parts import agreement, n_distinct, varies_within
 from crowdfast._io.layouts.roles import Plan, Spread
@@ -17,6 +17,7 @@ from crowdfast._io.names import is_derived, role_of, words
 from crowdfast._utils.arrays import Codes
 from crowdfast._utils.errors import InputError
 
+_SAMPLE_VOTES = 20_000
 _MAX_OTHERS, _MAX_LOOKED_AT = 60, 2_000
 #: Columns by these names tell a worker's true repeats apart.
 _REPEATS = {
@@ -42,7 +43,7 @@ _FEW = 3
 def refuse_other_headers(table: VoteTable) -> None:
     """Refuse a row of other names for the three columns, as a second file would bring."""
     columns = table.task, table.worker, table.label
-    for code, text in enumerate(table.label.values[:_MAX_LOOKED_AT].tolist()):
+    for code, text in enumerate(table.label.first_values(_MAX_LOOKED_AT)):
         if isinstance(text, str) and role_of(text) in ROLES:
             row = int(np.argmax(table.label.codes == code))
             cells = [str(c.values[c.codes[row]]) for c in columns if c.codes[row] >= 0]
@@ -68,7 +69,10 @@ class _Sample:
 
     @cached_property
     def rows(self) -> Any:
-        return some_tasks(self._table)
+        task = self._table.task
+        limit = max(1, len(task.values) * _SAMPLE_VOTES // max(1, len(task.codes)))
+        rows = np.flatnonzero(task.codes.view(np.uint32) < limit)
+        return rows[self._table.label.codes[rows] >= 0]
 
     def codes(self) -> list[Codes]:
         return [getattr(self._table, role).codes[self.rows] for role in ROLES]
@@ -103,10 +107,12 @@ def check_repeats(
 def _check_repeats(sample: _Sample, plan: Plan, table: VoteTable, options: ReadOptions) -> None:
     if plan.worker is None or plan.question is not None or options.repeats != "merge":
         return
-    if not sample.columns or not has_many_repeats(table, sample.rows):
+    if not sample.columns:
         return
     sheet, (task, worker, _) = sample.sheet, sample.codes()
     n_tasks, n_pairs = n_distinct(task), n_distinct(task, worker)
+    if len(task) - n_pairs <= MANY_REPEATS * len(task):
+        return
     for i, other in sample.others.items():
         name = sheet.title(i)
         parted = n_distinct(task, worker, other) - n_pairs > 0.8 * (len(task) - n_pairs)

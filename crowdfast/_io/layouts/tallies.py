@@ -13,6 +13,7 @@ from crowdfast._data.joining import join_columns
 from crowdfast._data.matching import example
 from crowdfast._data.options import ROW, ReadOptions
 from crowdfast._data.vote_table import VoteTable
+from crowdfast._io.layouts import families
 from crowdfast._io.layouts.roles import Plan, Questions, read_questions
 from crowdfast._io.layouts.row_ids import named_like_ids, row_ids
 from crowdfast._io.names import is_derived, key, words
@@ -160,7 +161,7 @@ def refuse_tallies(sheet: Sheet, columns: Sequence[int], numbers: Floats) -> Non
         f"the columns {sheet.show(columns)} seem not to be workers, as {sign}; pass "
         "layout='counts' for a count a class, or layout='wide' if each column is a worker",
         *([{"layout": "counts"}] if np.count_nonzero(~fractional) > 1 else []),
-        {"worker": [*map(sheet.title, columns)]} if len(columns) < 12 else {"layout": "wide"},
+        *([{"worker": families.shortest(sheet, columns)}] if len({*fractional}) == 1 else []),
     )
 
 

@@ -6,6 +6,7 @@ Any table could be read that way. But workers share their labels, and notes, ids
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -114,13 +115,21 @@ def _alike(
     sheet: Sheet, columns: list[int], classes: Codes, numbers: Floats, task: Column
 ) -> Flags:
     """Return which columns share their labels, if the others are plainly something else."""
-    tallies = [np.unique(column[column >= 0], return_counts=True) for column in classes]
-    n_columns = np.bincount(np.concatenate([found for found, _ in tallies]))
-    counts = [(n.sum(), len(n), n[n_columns[found] == 1].sum()) for found, n in tallies]
-    cells, distinct, own = np.array(counts).T  # `own` cells have a value that no other column has
+    column, found, counts = _tallies(classes)
+
+    def by_column(weights: Any = None) -> Any:
+        return np.bincount(column, weights, len(columns))
+
+    n_columns = np.bincount(found)
+    # `own` cells have a value that no other column has.
+    cells, distinct, own = (
+        by_column(counts),
+        by_column(),
+        by_column(counts * (n_columns[found] == 1)),
+    )
 
     n_rows = np.count_nonzero(task.codes >= 0)
-    measures = np.array([(numbers[found] % 1 > 0).any() for found, _ in tallies])
+    measures = by_column(numbers[found] % 1 > 0) > 0
     if measures.all():  # measurements are seldom equal
         foreign = np.zeros(len(columns), bool)
     else:
@@ -136,9 +145,9 @@ def _alike(
     free_text = foreign & (distinct >= max(_FEW, n_rows / 2))
     # Columns of names or of confidences share values with each other, but not with the votes.
     varied = (distinct > 1) & (cells >= max(_FEW, n_rows / 2)) & ~free_text
-    usual = tallies[np.argmax(cells * (varied & ~aside))][0]
+    usual = found[column == np.argmax(cells * (varied & ~aside))]
     apart = varied & (varied & ~aside).any() & ~measures.all()
-    apart[apart] = [not np.isin(tallies[at][0], usual).any() for at in np.flatnonzero(apart)]
+    apart &= by_column(np.isin(found, usual)) == 0
 
     other = free_text | (aside & (apart | (2 * own > cells) | (cells == 0)))
     # Rules that each vote for one class, or else abstain, need not share it.
@@ -157,6 +166,19 @@ def _alike(
             f"{_IF_LONG}, or {_IF_WIDE}"
         )
     return ~other
+
+
+def _tallies(classes: Codes) -> tuple[Any, Any, Any]:
+    """Return each column and class that occur together, and how often."""
+    width = int(classes.max()) + 2
+    keys = classes + (np.arange(len(classes))[:, None] * width + 1)
+    if len(classes) * width <= classes.size:
+        counts = np.bincount(keys.ravel())
+        keys, counts = np.flatnonzero(counts), counts[counts > 0]
+    else:
+        keys, counts = np.unique(keys, return_counts=True)
+    column, found = np.divmod(keys, width)
+    return column[found > 0], found[found > 0] - 1, counts[found > 0]
 
 
 def _refuse_by_names(sheet: Sheet, workers: list[int]) -> None:

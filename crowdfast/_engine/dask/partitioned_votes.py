@@ -20,6 +20,7 @@ from crowdfast._data.gold import ids_and_answers, match_gold
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import locate, unite
 from crowdfast._data.options import ReadOptions
+from crowdfast._data.other_answers import renamed_cells
 from crowdfast._data.vote_table import ROLES
 from crowdfast._engine.backend import Backend, Sums
 from crowdfast._engine.dask import long_frames, partitions
@@ -104,8 +105,8 @@ class PartitionedVotes:
             warn(f"left out {counted(unmatched, 'vote')} on tasks with no features")
 
         def cells_of(part: Outline) -> Cells:
-            places = locate(part.workers, workers), locate(part.domain.labels, domain.labels)
-            return part.cells.renamed(len(workers), len(domain), *places)[0]
+            places = locate(part.workers, workers)
+            return renamed_cells(part.cells, part.domain, domain, places, len(workers))[0]
 
         cells = reduce(lambda a, b: a.union(b)[0], map(cells_of, voted))
         n_tasks, overlap = sum(p.n_tasks for p in outlines), any(p.overlap for p in voted)

@@ -17,6 +17,7 @@ from crowdfast._data.features import Features
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import example, locate
 from crowdfast._data.options import ReadOptions
+from crowdfast._data.other_answers import renamed_cells
 from crowdfast._data.plain import encode_matrix, encode_roles, encode_wide
 from crowdfast._engine.posterior import LocalPosterior
 from crowdfast._engine.rows import Rows
@@ -83,10 +84,9 @@ def report(partition: Partition) -> list[Report]:
 
 def renumbered(partition: Partition, whole: Outline) -> Partition:
     """Return the partition in terms of all partitions' workers, classes and cells."""
-    old, sizes = partition.votes, (len(whole.workers), len(whole.domain))
-    own, places = old.cells.renamed(
-        *sizes, locate(old.workers, whole.workers), locate(old.classes, whole.domain.labels)
-    )
+    old = partition.votes
+    workers = locate(old.workers, whole.workers), len(whole.workers)
+    own, places = renamed_cells(old.cells, old.domain, whole.domain, *workers)
     mapping = own.union(whole.cells)[1][places]
     same = np.array_equal(mapping, np.arange(len(mapping)))
     codes = old.codes if same else mapping.take(old.codes)

@@ -74,18 +74,15 @@ class Assignment:
 
 
 class Assigned(Prevalence):
-    """A prevalence, with a fixed `Assignment`. Only the share `free` of each task is left to EM."""
+    """A prevalence, with a fixed `Assignment`."""
 
-    def __init__(self, assignment: Assignment, fixed: Floats, free: float = 1.0) -> None:
-        super().__init__(fixed, smoothed=True)
-        self._assignment, self._free = assignment, free
+    def __init__(self, assignment: Assignment, earlier: Floats) -> None:
+        super().__init__(earlier, smoothed=True)
+        self._assignment = assignment
 
     def e_step(self, batch: Batch, table: Floats, parameters: PriorParameters) -> Expectation:
-        evidence = self._assignment.evidence(batch.cells, table, self.log_prob(parameters))
-        found, free = expect(batch, evidence), self._free
-        if free == 1:
-            return found
-        return Expectation(free * found.log_likelihood, free * found.counts, free * found.totals)
+        log_prior = self.log_prob(parameters)
+        return expect(batch, self._assignment.evidence(batch.cells, table, log_prior))
 
 
 def expect(batch: Batch, evidence: Evidence) -> Expectation:

@@ -34,10 +34,11 @@ class Learned(NamedTuple):
     doubt: float
 
 
-LEARNED = Learned(model=0.33, votes=1.2, rarity=-0.2, doubt=7.2)
+LEARNED = Learned(model=0.29, votes=1.25, rarity=-0.12, doubt=6.8)
 
 _FLOOR = 0.01  # the model is never trusted to be surer than this
 _PSEUDO_VOTES = 2.0
+_UNPROVEN = 0.7  # the weight of a model that stands alone, until independence is shown
 _RARE = 3.0  # a class that has under 1 / this of an even share of votes gets less of those two
 _PUBLIC_CLASSES = 16  # past this many, further classes share the probability of those without votes
 _AT_CHANCE = 0.25  # the votes' weight where they agree only by chance: enough to order the labels
@@ -87,25 +88,25 @@ class Blend:
         `rivalry` is the share of tasks on which another story about the sources would differ.
         """
         n_classes, learned = len(shares), LEARNED
-        sure = 0.0 if panel or rivalry or anonymous or checks.at_chance else checks.independence
-        model, votes, rarity = ((1 - sure) * each for each in learned[:3])
+        tested = not (panel or rivalry or anonymous or checks.at_chance)
+        sure, credit = (checks.independence, checks.credit) if tested else (0.0, 0.0)
+        model, votes, rarity = ((1 - credit) * each for each in learned[:3])
         if checks.at_chance:
             model, votes, rarity = 0.0, _AT_CHANCE, 0.0
         elif anonymous:  # the model could only favour common classes over a task's own plurality
             model, votes, rarity = 0.0, model + votes, 0.0
         even = np.full(n_classes, 1 / n_classes)
-        base = even if panel or not model + sure else np.minimum(even, _RARE * shares)
+        base = even if panel or not model + credit else np.minimum(even, _RARE * shares)
+        doubt = learned.doubt * max(checks.disputed, 0.6 * rivalry)
         return cls(
             checks.correlation,
-            learned.doubt * max(checks.disputed, rivalry),
+            doubt,
             model,
             votes,
-            sure,
+            credit * (_UNPROVEN + (1 - _UNPROVEN) * sure) / (1 + checks.disputed),
             _FLOOR * (1 - sure) ** 2 * base + 1e-12,
             _PSEUDO_VOTES * base,
-            rarity
-            * np.log(np.maximum(shares, even / _RARE))
-            / (1 + learned.doubt * checks.disputed),
+            rarity * np.log(np.maximum(shares, even / _RARE)) / (1 + doubt),
             0.0 if checks.at_chance else math.log(max(1, n_classes / _PUBLIC_CLASSES)),
             OVERRULE,
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdfast._components.leaders.pairs import Pairs, shortfall
+from crowdfast._engine.model import FLOOR
 from crowdfast._utils.arrays import Flags, Floats, Integers
 
 _CLOSE = 0.25  # a source's disagreements, as a share of those expected, when pairs are scored
@@ -43,13 +44,15 @@ class Group:
         if len(self) == 2:
             return self.rate / 2
         ends = np.append(pairs.first[self.pairs], pairs.second[self.pairs])
-        shared, differing = (
+        shared, differing, by_chance = (
             np.bincount(ends, np.tile(each[self.pairs], 2))[self.workers]
-            for each in (pairs.shared, pairs.differing)
+            for each in (pairs.shared, pairs.differing, pairs.by_chance)
         )
-        # Two members disagree about as often as the sum of their own rates.
-        own = ((len(self) - 1) * differing / shared - len(self) * self.rate / 2) / (len(self) - 2)
-        return float(max(0, own.min()) + np.sqrt(self.rate / shared.mean()) / 2)
+        # Two members' kappa is the product of their own, so the logs add up.
+        logs = np.log(np.maximum(1 - differing / (by_chance + FLOOR), 0.01))
+        own = ((len(self) - 1) * logs - logs.sum() / 2) / (len(self) - 2)
+        errors = (1 - np.exp(np.minimum(own, 0))) * by_chance / shared
+        return float(np.min(errors + np.sqrt(self.rate * (len(self) - 1) / shared)))
 
     def falls_short(self, pairs: Pairs, share: float, votes: Floats) -> bool:
         """Return whether they clearly disagree less than this share of what `pairs` expects."""

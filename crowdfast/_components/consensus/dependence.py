@@ -23,6 +23,8 @@ GAIN = 6.0  # the true correlation for each unit that is left after a fit, which
 REAL_CROWDS = np.array([0.04, 0.07, 0.1, 0.13, 0.17, 0.25])
 _HIDDEN = 2.5  # votes on a task that a fit can always explain as independent
 _BIAS = 0.004, 3.0  # how far a residual correlation is off anyway, and more over so many tasks
+_TESTABLE = 1 / 6  # the visible share with three votes a task
+_FEW_TASKS = 1000  # with so many, a model that passes the test gets half the credit
 _NEEDED = 2.0  # the Bayes factor from which independence starts to be believed
 _SLIGHT = 0.1  # a kappa under this, and within two standard errors of 0, is chance
 _TELLING = 20.0  # pairs of votes that chance would set at odds; with fewer, kappa says nothing
@@ -76,12 +78,25 @@ class Checks:
 
         Real crowds share errors, so a test with no power earns nothing.
         """
-        errors = self.errors
-        visible = max(0, 1 - _HIDDEN * errors.largest / (errors.crowding + FLOOR))
-        variance = errors.error**2 + _BIAS[0] ** 2 + (_BIAS[1] / max(1, self.n_tasks)) ** 2
-        found, real = max(0, errors.correlation), REAL_CROWDS * visible
-        against = np.exp(np.minimum((found - real / 2) * real / variance, 10)).mean()
-        return max(0.0, 1 - _NEEDED * float(against))
+        return max(0.0, 1 - _NEEDED * self._odds_of_sharing)
+
+    @property
+    def credit(self) -> float:
+        """How far the model alone should choose the labels, which takes less proof than that."""
+        tested = min(1, self._visible / _TESTABLE) * self.n_tasks / (self.n_tasks + _FEW_TASKS)
+        return max(self.independence, tested / (1 + self._odds_of_sharing / _NEEDED))
+
+    @property
+    def _visible(self) -> float:
+        """The share of a correlation that a fit with so many votes a task leaves to be seen."""
+        return max(0.0, 1 - _HIDDEN * self.errors.largest / (self.errors.crowding + FLOOR))
+
+    @property
+    def _odds_of_sharing(self) -> float:
+        """The Bayes factor for a real crowd's correlation, against none."""
+        variance = self.errors.error**2 + _BIAS[0] ** 2 + (_BIAS[1] / max(1, self.n_tasks)) ** 2
+        found, real = max(0, self.errors.correlation), REAL_CROWDS * self._visible
+        return float(np.exp(np.minimum((found - real / 2) * real / variance, 30)).mean())
 
     @property
     def correlation(self) -> float:

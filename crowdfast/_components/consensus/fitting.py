@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crowdfast._components.consensus import dependence
 from crowdfast._components.consensus.assignment import (
     Assigned,
     Assignment,
@@ -17,7 +16,6 @@ from crowdfast._components.consensus.assignment import (
     expect,
     find_queues,
 )
-from crowdfast._components.consensus.dependence import Products
 from crowdfast._components.consensus.merging import Sources
 from crowdfast._components.consensus.pooling import Pooled, PooledParameters, Profiles
 from crowdfast._components.consensus.rules import Rules, count_unvoted
@@ -31,11 +29,8 @@ from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
 
-ANCHOR = 2.0  # the weighted vote's share of each task, for each unit of residual correlation
-_MOST_ANCHOR = 0.6
-_ROUNDS = 3  # the most before the votes are checked
+_ROUNDS = 2  # before the last
 _ROUGHLY = Stopping(n_iter=8, tol=1e-4, rough=True)
-_SETTLED = 3  # passes: a round that needs no more is the last
 _CARRIED = 20.0  # tasks of earlier batches' class mix that a new batch's prevalence starts from
 
 
@@ -87,9 +82,7 @@ class Fitting:
         # Workers who were fitted closely to a poor start would keep it, so this pools hard.
         self.crowd = self._estimate(self.counts, self.totals, None, adapt=False)
         for at in range(_ROUNDS):
-            self._round(0, _ROUGHLY, adapt=at > 0)
-            if at and len(self.convergence.history) <= _SETTLED:
-                break
+            self._round(_ROUGHLY, adapt=at > 0)
         return self
 
     def resume(self, crowd: Crowd) -> Fitting:
@@ -100,28 +93,14 @@ class Fitting:
         self.counts, self.totals, self.crowd = found.counts, found.totals, crowd
         return self
 
-    def finish(self, errors: Products, stopping: Stopping) -> bool:
-        """Fit closely, anchored to the weighted vote if errors are shared. Return whether it was.
-
-        Shared errors pull EM toward any clusters that explain them, which need not be the classes.
-        """
-        if self.rules.panel:
-            likelihood = expect(self.batch, self.crowd.evidence(self.cells)).log_likelihood
-            self.convergence = Convergence(likelihood, (likelihood / self.batch.n_votes,))
-            return False
-        anchor = min(_MOST_ANCHOR, ANCHOR * max(0, errors.correlation - errors.error))
-        if anchored := anchor > 0.02:
-            self._round(anchor, _ROUGHLY)
-        self._round(anchor * anchored, stopping)
-        return anchored
+    def finish(self, stopping: Stopping) -> None:
+        """Make the last round."""
+        if not self.rules.panel:
+            self._round(stopping)
 
     def posterior(self, rows: Rows) -> Floats:
         """Return the model's posterior for some merged rows."""
         return self.crowd.evidence(self.cells).posterior(rows, self.cells.n_classes)
-
-    def shared_errors(self, rows: Rows) -> Products:
-        """Check the fit on some merged rows."""
-        return dependence.shared_errors(rows, self.posterior(rows), self.crowd.annotators)
 
     def without(self, rows: Rows) -> Crowd:
         """Return the fits as one M-step gives them without some merged rows, which have gold."""
@@ -155,19 +134,16 @@ class Fitting:
         annotators = PooledParameters(cells, counts, profiles)
         return Crowd(annotators, assignment, class_shares(mix), self.vote.weights)
 
-    def _round(self, anchor: float, stopping: Stopping, adapt: bool = True) -> None:
+    def _round(self, stopping: Stopping, adapt: bool = True) -> None:
         batch, queues = self.batch, None
         if self._queued:
             queues = find_queues(batch, self.counts, self.totals, self.crowd.evidence(self.cells))
             self._queued = queues is not None
         crowd = self._estimate(self.counts, self.totals, queues, adapt)
         model = Pooled(self.earlier, crowd.annotators.profiles)
-        fixed, fixed_totals = self._history, self._carried + anchor * self.vote.totals
-        if anchor:
-            fixed = anchor * self.vote.counts + (0 if fixed is None else fixed)
-        prior = Assigned(crowd.assignment, fixed_totals, 1 - anchor)
+        prior = Assigned(crowd.assignment, self._carried)
         start = Iterate(crowd.annotators.counts[None], self.totals + self._carried, np.empty(0))
-        run = run_em(batch, model, prior, fixed, start, stopping)
+        run = run_em(batch, model, prior, self._history, start, stopping)
 
         last = run.best.following
         annotators = replace(model.m_step(last.by_cause), known=None)

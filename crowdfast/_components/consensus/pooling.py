@@ -21,7 +21,7 @@ from crowdfast._utils.arrays import Codes, Floats
 
 #: The least and the most pseudo-counts for each entry of a matrix. With fewer, a vote would mostly
 #: confirm itself.
-STRENGTHS = 3.0, 64.0
+STRENGTHS = 3.0, 32.0
 _DAMPING = 16.0  # votes on a class, past which a worker has no more say in the strength
 
 A = TypeVar("A", Floats, Codes)

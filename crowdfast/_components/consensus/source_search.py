@@ -23,6 +23,7 @@ from crowdfast._utils.arrays import Flags, Floats
 
 #: The share of the expected disagreements under which a group is accused, and is a source.
 _ACCUSED, _SOURCE = 0.75, 0.55
+_ALONE = 1 / 3  # the same for a source that has no leader, and whose merging clears nobody
 _TIGHT = 0.25  # of the crowd's disagreements: a group under this is tried even if none is accused
 _CLEAR = 3.0, 0.05  # the odds over which the closer group is the source, and under which it is not
 
@@ -79,7 +80,7 @@ class Search:
             rival, found, after = self._confirmed(others)
             if found:
                 return self._chosen(rival, found, accused, after)
-        return Story(self._confirmed(accused)[0] if accused else first)
+        return Story(self._confirmed(accused, strictly=True)[0] if accused else first)
 
     def _candidates(
         self, pairs: Pairs, among: Flags, rate: float, depth: int = 2
@@ -102,9 +103,9 @@ class Search:
         self, pairs: Pairs, people: Flags, accused: list[Group], mean: float
     ) -> list[Group]:
         """Return the groups of other workers that agree about as closely as the main accused."""
-        main = max(accused, key=lambda group: group.shared)
+        main = max(accused, key=lambda group: group.differing)
         inside = flags(main.workers, len(people))
-        free = people & ~flags(np.concatenate([group.workers for group in accused]), len(people))
+        free = people & ~inside
         across = inside[pairs.first] & free[pairs.second] | inside[pairs.second] & free[pairs.first]
         rate = max(mean, (pairs.differing @ across) / (pairs.shared @ across + 1))
         groups = cluster(pairs, rate * pairs.shared, free)
@@ -114,7 +115,7 @@ class Search:
         self, rival: Fitting, found: list[Group], accused: list[Group], after: Pairs
     ) -> Story:
         """Choose between the `found` sources of a rival fit, and the accused that it clears."""
-        still = [group for group in accused if group.falls_short(after, _ACCUSED, self._votes)]
+        still = [group for group in accused if group.falls_short(after, _SOURCE, self._votes)]
         if not (cleared := [group for group in accused if group not in still]):
             return Story(self._confirmed(found + still)[0] if still else rival)
         one, other = max(found, key=len), max(cleared, key=len)
@@ -131,10 +132,17 @@ class Search:
         differing = float(1 - np.average(same, weights=repeats(self._raw)))
         return Story(self._merged(still) if still else self._first, rivals, differing)
 
-    def _confirmed(self, groups: list[Group]) -> tuple[Fitting, list[Group], Pairs]:
+    def _confirmed(self, groups: list[Group], strictly: bool = False) -> tuple[Fitting, list[Group], Pairs]:
         """Fit with the groups as sources, and keep those that even then disagree too little."""
         pairs = self._pairs(fitting := self._merged(groups))
         kept = [group for group in groups if group.falls_short(pairs, _SOURCE, self._votes)]
+        if strictly:  # good workers who agree against a poor majority look like a loose source
+            kept = [
+                group
+                for group in kept
+                if group.falls_short(pairs, _ALONE, self._votes)
+                or group.least_error(pairs) < group.rate * _ALONE / 2
+            ]
         if len(kept) < len(groups):
             fitting = self._merged(kept) if kept else self._first
         return fitting, kept, pairs

@@ -33,7 +33,7 @@ from crowdfast._data.matching import locate
 from crowdfast._engine.backend import ThreadBackend
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import Stopping
-from crowdfast._engine.em import Fit, align
+from crowdfast._engine.em import Convergence, Fit, align
 from crowdfast._engine.model import AnnotatorParameters, class_shares, crowd_confusion
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics, reindexed
@@ -112,19 +112,17 @@ class Job:
         story = self._story(rough, earlier, gold)
         fitting = story.fitting
         probe, known = fitting.merger.rows(probe), self.known
-        errors = fitting.shared_errors(probe)
         if rough.n_votes < batch.n_votes:
             fitting = Fitting(batch, earlier, fitting.sources, known.rules).resume(fitting.crowd)
-        anchored = fitting.finish(errors.plus(known.checks.errors), self.stopping)
+        fitting.finish(self.stopping)
 
         statistics, annotators, likelihood = self._counted(batch, fitting)
-        checks = known.checks.plus(
-            _checks(fitting, probe, errors if anchored else None, likelihood)
-        )
+        checks = known.checks.plus(_checks(fitting, probe, likelihood))
         parameters = self._calibrated(fitting, statistics, annotators, checks, story, gold)
         parameters, posterior = _with_prevalence(parameters, batch)
         parameters, posterior = self._with_prior(parameters, posterior, gold)
-        convergence = replace(fitting.convergence, log_likelihood=likelihood)
+        history = fitting.convergence.history or (likelihood / batch.n_votes,)
+        convergence = Convergence(likelihood, history, fitting.convergence.converged)
         return Fit(statistics, parameters, posterior, convergence)
 
     def _with_prior(
@@ -320,12 +318,11 @@ def _settling_sample(batch: Batch) -> Batch:
     return rough
 
 
-def _checks(fitting: Fitting, probe: Rows, errors: Products | None, likelihood: float) -> Checks:
-    """Check a finished fit. Anchoring distorts the `errors`, which must then be from before it."""
+def _checks(fitting: Fitting, probe: Rows, likelihood: float) -> Checks:
     cells, votes = fitting.cells, fitting.crowd.annotators.counts @ np.ones(fitting.cells.n_classes)
     weights, posterior = (1 + fitting.crowd.weights) / 2, fitting.posterior(probe)
     disputes = dependence.count_disputes(probe, posterior, cells, weights)
-    errors = errors or dependence.shared_errors(probe, posterior, fitting.crowd.annotators)
+    errors = dependence.shared_errors(probe, posterior, fitting.crowd.annotators)
     # Rules with different labels never agree, however good they are.
     kappas = (Products(),) * 2 if fitting.rules.panel else dependence.agreement(probe, cells, votes)
     explained = dependence.explained(cells, fitting.counts, likelihood)

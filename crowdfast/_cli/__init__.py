@@ -13,12 +13,14 @@ import crowdfast
 from crowdfast._cli import process
 from crowdfast._cli.aggregate import aggregate
 from crowdfast._cli.agreement import agreement
+from crowdfast._cli.audit import audit, review
 from crowdfast._cli.efficiency import efficiency
 from crowdfast._cli.inspect import inspect
 from crowdfast._cli.next import next
 from crowdfast._cli.output import printable
 from crowdfast._cli.plan import plan
 from crowdfast._cli.rank import rank
+from crowdfast._cli.rates import rates
 from crowdfast._cli.reading import as_options
 from crowdfast._cli.report import report
 from crowdfast._cli.workers import workers
@@ -30,7 +32,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (aggregate, inspect, workers, next, report, agreement, rank, plan, efficiency):
+_ON_VOTES = aggregate, inspect, audit, review, rates, workers, next, report, agreement
+for command in (*_ON_VOTES, rank, plan, efficiency):
     app.command()(command)
 
 

@@ -1,16 +1,35 @@
 """`crowdfast workers`."""
 
-from crowdfast._cli.models import DEFAULT, ModelName, find_aggregator
+from typing import TYPE_CHECKING, Any
+
+from crowdfast._cli.fitting import Earlier, fit_each, joined, load
+from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
 from crowdfast._cli.reading import Reading, reads_votes
+from crowdfast._utils.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @reads_votes
-def workers(reading: Reading, output: Output = None, model: ModelName = DEFAULT) -> None:
+def workers(
+    reading: Reading, output: Output = None, model: ModelName = DEFAULT, earlier: Earlier = None
+) -> None:
     """Rank the workers, and flag spammers, adversaries and copiers."""
-    check_output(output, reading.inputs)
-    aggregator = find_aggregator(model)(n_threads=reading.threads)
-    votes, gold = reading.read()
-    say(str(aggregator.fit(votes, true_labels=gold)))
-    ranked = aggregator.worker_table().sort_values("accuracy", ascending=False, kind="stable")
-    write(ranked, output, reading.threads)
+    check_output(output, [*reading.inputs, earlier])
+    if reading.files:
+        models = fit_each(reading, model, earlier)
+    elif earlier and not reading.gold:
+        models = {"": load(earlier, model, reading.threads)}
+        say(str(models[""]))
+    else:
+        raise InputError("give a FILE of votes, or only --from and a saved model")
+    write(joined(models, _ranked), output, reading.threads)
+
+
+def _ranked(model: Any) -> "pd.DataFrame":
+    table = model.worker_table()
+    if "accuracy" not in table:
+        return table
+    return table.sort_values("accuracy", ascending=False, kind="stable")

@@ -27,7 +27,7 @@ def distinct(values: Iterable[object], most: int = 40) -> list[str]:
     for clash in [name for name, n in Counter(names).items() if n > 1]:
         at = [i for i, name in enumerate(names) if name == clash]
         # Keep the start, and the word from which they differ.
-        shared = commonprefix([texts[i] for i in at])
+        shared = commonprefix([texts[i] for i in at])  # noqa: RUF071 (these are no paths)
         start, room = max(shared.rfind(" ") + 1, len(shared) - most // 4), most - most // 4 - 2
         for i in at if start > most // 4 else ():
             end = "…" if len(texts[i]) > start + room else ""

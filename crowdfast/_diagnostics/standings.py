@@ -2,25 +2,63 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from crowdfast._diagnostics.audits.intervals import wilson
+from crowdfast._components.consensus.parameters import ConsensusParameters
+from crowdfast._components.ordinal.levels import OrdinalParameters
+from crowdfast._components.shares import ShareParameters
+from crowdfast._diagnostics.audits.intervals import standard_errors, wilson
+from crowdfast._diagnostics.names import count_flagged
+from crowdfast._diagnostics.rater_table import rater_flags
 from crowdfast._diagnostics.worker_errors import copy_rates
 from crowdfast._engine.result import FitResult
 from crowdfast._utils.arrays import Flags, Floats, Offsets
 
 FLAGS = pd.Index(["adversary", "spammer", "copier"])
+WEAK = "weak worker"
+LEVEL = 0.9  # of workers' intervals, unless another is asked for
 CROWD_VOTES = 10.0  # the crowd's accuracy says about as much of a worker as this many votes
 
 _SURE = 2.33  # standard errors: one worker in a hundred who is right at a limit crosses it
 _VERY_SURE = 3.1  # one in a thousand
 _GOOD_SKILL = 0.6  # however good the crowd, nobody is held to more
 _COPYING = 0.25  # the least copy rate that is worth a flag
+_MENDING = 50.0  # random gold tasks that halve the variance of the default model's misfit
+_WEAK = 1.5  # times the usual error rate
+_REGULAR = 50.0  # checked votes, from which a worker is well enough known
 _TINY = 1e-300  # in place of a zero divisor
+
+
+class Misfit(NamedTuple):
+    """The standard deviation of a real worker's accuracy about its estimate, from many votes."""
+
+    #: For each unit of √(mean p (1 − p)), where p is the probability that a vote is right.
+    calibrated: float
+    #: Under other models, for each unit of √(accuracy (1 − accuracy)).
+    plain: float
+
+
+#: Fitted to the public sets by `python -m bench.audits`.
+MISFIT = Misfit(calibrated=0.15, plain=0.2)
+
+
+@dataclass(frozen=True, eq=False)
+class Concern:
+    """The workers who have one fault."""
+
+    kind: str
+    workers: pd.Index
+    #: Their share of all votes, and the sum of `Standings.harm`.
+    share: float
+    harm: float
+
+    def __str__(self) -> str:
+        return count_flagged(len(self.workers), self.kind)
 
 
 class Standings:
@@ -29,12 +67,12 @@ class Standings:
     def __init__(self, result: FitResult) -> None:
         self.record, self._statistics = result.record, result.statistics
         cells, counts = self.record.cells, self.record.counts
+        self._parameters, self._featured = result.parameters, result.featured
         #: NaN for a worker who follows nobody.
         self.copy_rates = copy_rates(result)
-        #: Workers × classes: the tasks of each class that each worker answered.
-        self.met = cells.by_worker(counts)
-        self._ones = np.ones(cells.n_classes)
-        self._said, self._right = counts @ self._ones, cells.right(counts)
+        #: Workers × classes: the tasks of each class that each worker answered, if classes are few.
+        self.met = None if cells.collapsed else cells.by_worker(counts)
+        self._said, self._right = counts @ np.ones(cells.width), cells.right(counts)
         self.n_votes = cells.by_worker(self._said)
         self._votes = np.maximum(self.n_votes, _TINY)
         self.accuracy = np.minimum(cells.by_worker(self._right) / self._votes, 1)
@@ -60,8 +98,25 @@ class Standings:
         inflation = 1 + lost / max(len(lost) - 2, 1e-9)
         return np.clip(self.n_votes * (1 - lost) / inflation, self._gold, self._checked), lost
 
-    def interval(self, level: float) -> tuple[Floats, Floats]:
-        """Return the ends of an interval for each worker's accuracy."""
+    def interval(self, level: float, misfit: Misfit = MISFIT) -> tuple[Floats, Floats]:
+        """Return the ends of an interval for each worker's accuracy.
+
+        It allows for few votes and, since no model of a real crowd is right, for its `misfit`.
+        """
+        parameters, accuracy = self._parameters, self.accuracy
+        off = misfit.calibrated * np.sqrt(self._doubt / self._votes)
+        if isinstance(parameters, ConsensusParameters):
+            off = off / np.sqrt(1 + parameters.gold.n_fair / _MENDING)
+        elif not (isinstance(parameters, ShareParameters) or self._featured):
+            # Such a model's own doubt says little. Vote shares are judged by the default model.
+            unknown = np.maximum(1 - self._gold / self._votes, 0)
+            off = misfit.plain * np.sqrt(accuracy * (1 - accuracy)) * unknown.round(9)
+        (low, high), reach = self._by_chance(z := standard_errors(level)), z * off
+        low, high = np.hypot(accuracy - low, reach), np.hypot(high - accuracy, reach)
+        return np.maximum(accuracy - low, 0), np.minimum(accuracy + high, 1)
+
+    def _by_chance(self, z: float) -> tuple[Floats, Floats]:
+        """Return the interval that would hold if the model were right."""
         # How often a worker gives each label tells too, as far as others show the prevalence.
         between = self.n_votes * self.accuracy * (1 - self.accuracy) - self._variance
         worth, lost = self._discount(self._variance + between * max(0, 1 - 2 / len(between)))
@@ -69,7 +124,6 @@ class Standings:
         # by as much as workers differ.
         borrowed = lost * CROWD_VOTES / (worth + CROWD_VOTES)
         n = 1 / ((1 - borrowed + 1e-9) ** 2 / (worth + 1e-9) + borrowed**2 / CROWD_VOTES)
-        z = NormalDist().inv_cdf((1 + level) / 2)
         return wilson(self.accuracy, np.minimum(n, self._checked), z)
 
     @cached_property
@@ -82,9 +136,12 @@ class Standings:
         cells, totals = self.record.cells, self.record.totals
         prevalence = (totals + 1) / (totals + 1).sum()
         said = self._said / self._votes[cells.worker]
-        classes = (self.met + prevalence) / (self._votes + 1)[:, None]
-        room = np.maximum(1 - (classes * classes) @ self._ones, _TINY)
-        own = self.met[cells.worker, cells.label] / self._votes[cells.worker]
+        if self.met is None:
+            own, room = prevalence[cells.label], max(1 - prevalence @ prevalence, _TINY)
+        else:
+            classes = (self.met + prevalence) / (self._votes + 1)[:, None]
+            room = np.maximum(1 - np.einsum("jk,jk->j", classes, classes), _TINY)
+            own = self.met[cells.worker, cells.label] / self._votes[cells.worker]
         skill = (self.accuracy - cells.by_worker(said * own)) / room
         # A rule that fires only on its own class shows skill in its choice of tasks.
         overall = self.accuracy - cells.by_worker(said * prevalence[cells.label])
@@ -98,6 +155,8 @@ class Standings:
     @cached_property
     def flags(self) -> Offsets:
         """Each worker's place in FLAGS, or -1."""
+        if isinstance(self._parameters, OrdinalParameters):  # a harsh rater is seldom on the level
+            return rater_flags(self._parameters.readings.scorer.raters)
         skill, error = self.skill
         upper_quartile = np.quantile(skill, 0.75, weights=self.worth + 1e-9, method="inverted_cdf")
         good = min(upper_quartile, _GOOD_SKILL)
@@ -108,10 +167,44 @@ class Standings:
             copier &= self._too_alike()
         return np.select([adversary, spammer, copier], range(len(FLAGS)), -1)
 
+    @cached_property
+    def usual(self) -> float:
+        """The accuracy of a sound worker. The busiest have no more say than other regulars."""
+        say = np.minimum(self.worth, _REGULAR) * (self.flags < 0) + 1e-9
+        return float(np.quantile(self.accuracy, 0.6, weights=say, method="inverted_cdf"))
+
+    @cached_property
+    def weak(self) -> Flags:
+        """Who has no flag, but surely errs more than is usual, and by a good deal."""
+        if isinstance(self._parameters, OrdinalParameters):
+            return np.zeros(len(self.accuracy), bool)
+        error = 1 - self.usual
+        much = 1 - self.accuracy > max(_WEAK * error, error + 0.05)
+        return much & (self.interval(LEVEL)[1] < self.usual) & (self.flags < 0)
+
+    @cached_property
+    def harm(self) -> Floats:
+        """Each worker's wrong votes beyond a sound worker's; for a copier, the copied ones too."""
+        copied = np.where(self.flags == FLAGS.get_loc("copier"), self.copy_rates, 0)
+        excused = np.minimum(1 - self.accuracy, 1 - self.usual) * (1 - copied)
+        return self.n_votes * (1 - self.accuracy - excused)
+
+    @cached_property
+    def concerns(self) -> list[Concern]:
+        """The workers with each flag, and the weak ones: the most harmful first, at both levels."""
+        kinds = {flag: self.flags == at for at, flag in enumerate(FLAGS)} | {WEAK: self.weak}
+        found = []
+        for kind, chosen in kinds.items():
+            if len(at := np.flatnonzero(chosen)):
+                at = at[np.lexsort((-self.n_votes[at].round(), -self.harm[at].round()))]
+                share = self.n_votes[at].sum() / self.n_votes.sum()
+                found.append(Concern(kind, self.record.workers[at], share, self.harm[at].sum()))
+        return sorted(found, key=lambda concern: -concern.harm)
+
     def _too_alike(self) -> Flags:
         """Find followers who surely differ from their leader less than their accuracies explain."""
         cells = self._statistics.cells
-        heard = (self._statistics.counts @ self._ones) * (cells.heard >= 0)
+        heard = self._statistics.counts.sum(axis=1) * (cells.heard >= 0)
         shared = cells.by_worker(heard)
         differed = cells.by_worker(heard * (cells.heard != cells.label))
         at_most = wilson(differed / np.maximum(shared, _TINY), shared, _SURE)[1]

@@ -7,78 +7,135 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from crowdfast._diagnostics.outlook import UNCHECKED, chance_right, measurable
-from crowdfast._diagnostics.standings import FLAGS, standings
+from crowdfast._components.ordinal.levels import OrdinalParameters
+from crowdfast._diagnostics.audits.accuracy import LEVEL, label_accuracy
+from crowdfast._diagnostics.audits.evidence import Evidence, evidence
+from crowdfast._diagnostics.audits.gold_sample import random_gold
+from crowdfast._diagnostics.audits.rates import rates
+from crowdfast._diagnostics.default_model import (
+    AT_CHANCE,
+    UNCHECKED,
+    at_chance,
+    calibrated,
+    measurable,
+    why_unknown,
+)
+from crowdfast._diagnostics.names import distinct
+from crowdfast._diagnostics.rater_table import rater_lines
+from crowdfast._diagnostics.revisited import Revisited
+from crowdfast._diagnostics.standings import standings
+from crowdfast._diagnostics.worker_table import is_anonymous
 from crowdfast._engine.result import FitResult
 from crowdfast._utils.errors import counted
 
 UNSURE = 0.8  # the confidence below which a label is called unsure
 
 _NAMED = 5  # classes or workers in a list
+_MOST_RATES = 100  # classes, beyond which an audit's rates are not worked out for the summary
 
 
 def summarise(result: FitResult) -> str:
-    """Return what a model was fitted to, how good its labels and workers are, and whom it flags."""
-    if result.second_opinion:  # judging its labels and workers would take a fit
-        return "\n  ".join([*_sizes(result), *_ties(result)])
-    findings = [*_labels(result), *_workers(result)] if measurable(result) else [UNCHECKED]
-    return "\n  ".join([*_sizes(result), *findings])
+    """Return what a model was fitted to, how good its labels and workers are, and whom it flags.
+
+    It fits nothing, so says less of a model other than the default.
+    """
+    local = result.posterior and result.posterior.in_memory
+    found = evidence(result) if local and calibrated(result) else None
+    if at_chance(result):
+        lines = [AT_CHANCE, _sizes(result)]
+        lines += [f"labels: {accuracy_in_words(found)}"] if found and len(found.sample) else []
+    else:
+        lines = [_sizes(result), _classes(result, found)]
+        if local and not result.featured:
+            lines += [_labels(found) if found else _own_labels(result)]
+        if not (result.second_opinion or is_anonymous(result)):  # its votes made its majorities
+            lines += _workers(result)
+    return f"{result.name}: " + "\n  ".join([*lines, *_gold(result, found)])
 
 
-def _sizes(result: FitResult) -> Iterator[str]:
+def accuracy_in_words(found: Evidence) -> str:
+    """Say how many labels are right, and whether that was measured."""
+    estimate, low, high = label_accuracy(found, LEVEL)
+    if n := len(found.sample):
+        interval = f"{LEVEL:.0%} interval {low:.1%} to {high:.1%}"
+        return f"{estimate:.1%} right ({interval}), measured on {counted(n, 'audited task')}"
+    if np.isnan(estimate):
+        return "accuracy unknown until some tasks are audited"
+    return f"{estimate:.1%} expected to be right, but unaudited: it may be {low:.0%} to {high:.0%}"
+
+
+def _sizes(result: FitResult) -> str:
     statistics, seen, earlier = result.statistics, result.observations, result.earlier.record
-    priors = pd.Series(result.parameters.prevalence, result.classes)
-    n_tasks = (seen.store.outline.n_tasks if seen else 0) + (earlier.totals.sum() if earlier else 0)
-    sizes = {
-        "vote": round(statistics.by_cause.sum()),
-        "task": round(n_tasks),
-        "worker": len(result.workers),
-        "class": len(priors),
-    }
-    listed = ", ".join(counted(n, noun) for noun, n in sizes.items())
-    yield f"{result.name}: {listed}{'' if result.convergence.converged else '; not converged'}"
-    shares = [f"{short(label)} ({share:.0%})" for label, share in priors.nlargest(_NAMED).items()]
-    yield f"classes: {_listed(shares, len(priors))}"
+    n_tasks = earlier.totals.sum() if earlier else 0
+    if seen and not isinstance(result, Revisited):
+        n_tasks += seen.store.outline.n_tasks
+    workers = counted(len(result.workers), "worker")
+    sizes = [
+        counted(round(statistics.by_cause.sum()), "vote"),
+        counted(round(n_tasks), "task"),
+        "anonymous workers" if is_anonymous(result) else workers,
+        counted(len(result.classes), "class"),
+    ]
+    return ", ".join(sizes) + ("" if result.convergence.converged else "; not converged")
 
 
-def _ties(result: FitResult) -> Iterator[str]:
-    if result.posterior and result.posterior.in_memory:
-        yield f"labels: {counted(int(result.local.table()['tie'].sum()), 'tie')}"
+def _classes(result: FitResult, found: Evidence | None) -> str:
+    shares = pd.Series(result.parameters.prevalence, result.classes)
+    if found and len(shares) <= _MOST_RATES and len(found.sample):
+        shares = rates(found, LEVEL, None)["rate"]
+    top = shares.nlargest(_NAMED)
+    named = [f"{name} ({share:.0%})" for name, share in zip(distinct(top.index), top, strict=True)]
+    return f"classes: {_listed(named, len(shares))}"
 
 
-def _labels(result: FitResult) -> Iterator[str]:
-    if result.posterior and result.posterior.in_memory and not result.featured:
-        right, blank = chance_right(result), result.local.blank
-        right = right if blank is None else right[~blank]
-        unsure = f"{np.count_nonzero(right < UNSURE):,} under {UNSURE:.0%} sure"
-        yield f"labels: {right.mean():.1%} expected to be right; {unsure}"
+def _labels(found: Evidence) -> str:
+    line = f"labels: {accuracy_in_words(found)}"
+    if why_unknown(found.result) or not found.open.any():
+        return line
+    n_unsure = np.count_nonzero(found.chance_right[found.open] < UNSURE)
+    return f"{line}; {n_unsure:,} under {UNSURE:.0%} sure"
+
+
+def _own_labels(result: FitResult) -> str:
+    if result.second_opinion:
+        return f"labels: {counted(int(result.local.table()['tie'].sum()), 'tie')}"
+    return "labels: accuracy not estimated; label_accuracy() or the report does that"
 
 
 def _workers(result: FitResult) -> Iterator[str]:
     standing = standings(result)
+    if not measurable(result):
+        yield UNCHECKED
+        return
+    if isinstance(result.parameters, OrdinalParameters):
+        yield from rater_lines(result.parameters.readings.scorer.raters, result.workers)
+        return
     accuracy = np.average(standing.accuracy, weights=standing.n_votes)
     n_flagged = np.count_nonzero(standing.flags >= 0)
-    yield f"workers: {accuracy:.1%} of votes right; {n_flagged:,} flagged"
-    for at, flag in enumerate(FLAGS):
-        if len(flagged := np.flatnonzero(standing.flags == at)):
-            busiest = flagged[np.argsort(-standing.n_votes[flagged].round(), kind="stable")]
-            names = [short(name) for name in standing.record.workers[busiest[:_NAMED]]]
-            yield f"{count_flagged(len(flagged), flag)}: {_listed(names, len(flagged))}"
+    yield f"workers: about {accuracy:.0%} of votes right; {n_flagged:,} flagged"
+    for each in standing.concerns:
+        names = _listed(distinct(each.workers[:_NAMED]), len(each.workers))
+        yield f"{each}: {names} ({each.share:.0%} of the votes)"
 
 
-def count_flagged(n: int, flag: str) -> str:
-    """Return "1 spammer" or "2 adversaries"."""
-    return counted(n, flag).replace("ys", "ies")
+def _gold(result: FitResult, found: Evidence | None) -> Iterator[str]:
+    tasks = result.posterior and result.posterior.in_memory
+    if not tasks or tasks.gold is None or result.featured:
+        return
+    sample = found.sample if found else random_gold(tasks.votes, tasks.gold, tasks.domain)
+    if sample.objection:
+        n = np.count_nonzero(tasks.gold[tasks.votes.votes_per_task > 0] >= 0) - len(sample)
+        yield f"gold: {unfair_in_words(n, sample.objection)}"
+
+
+def unfair_in_words(n: int, objection: str) -> str:
+    """Say why some gold measures nothing."""
+    return (
+        f"not a fair sample, and so no measure of the other labels: {counted(n, 'answer')} for "
+        f"tasks that {objection}"
+    )
 
 
 def _listed(first: list[str], total: int) -> str:
     rest = f" and {total - len(first):,} more" if total > len(first) else ""
     return ", ".join(first) + rest
-
-
-def short(value: object, most: int = 40) -> str:
-    """Return a user's value as one printable line. Long ones keep both ends."""
-    text = str(value)
-    if len(text) > most:
-        text = f"{text[: most // 2]}…{text[most // 2 + 1 - most :]}"
-    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)

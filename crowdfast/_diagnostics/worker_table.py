@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from crowdfast._data.matching import locate
+from crowdfast._data.vote_table import ANONYMOUS
 from crowdfast._diagnostics.standings import FLAGS, standings
 from crowdfast._engine.posterior import optional
 from crowdfast._engine.record import WorkerRecord
@@ -12,37 +16,62 @@ from crowdfast._engine.result import FitResult
 from crowdfast._kernels import _workers
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Floats, Offsets
-from crowdfast._utils.validation import check_number
+from crowdfast._utils.errors import InputError
 
 SOME = 0.5  # expected tasks, below which a class or a mistake was not met at all
 
 
 def worker_table(result: FitResult, level: float) -> pd.DataFrame:
     """Return the table that `WorkerAdvice.worker_table` describes."""
-    standing = standings(result)
-    low, high = standing.interval(check_number("level", level, 0.01, 0.9999))
-    record, met = standing.record, standing.met
-    cells, classes = record.cells, record.classes
-    per_task = np.divide(1, met, np.zeros_like(met), where=met >= SOME)
-
-    score, worst = _describe(record, per_task)
-    mistakes, (cell, true_class) = record.counts.take(worst), np.divmod(worst, len(classes))
-    erred = (worst >= 0) & (mistakes >= SOME)
-    rate = mistakes * per_task[np.arange(len(worst)), true_class]
+    if is_anonymous(result):
+        raise InputError("the workers are anonymous, so there is no table of them")
+    standing, record = standings(result), result.record
+    low, high = standing.interval(level)
     columns = {
         "n_votes": standing.n_votes.round().astype(np.int64),
         "accuracy": standing.accuracy,
         "accuracy_low": low,
         "accuracy_high": high,
         "flag": optional(FLAGS, standing.flags),
-        "spammer_score": score,
-        "confused_class": optional(classes, np.where(erred, true_class, -1)),
-        "confused_with": optional(classes, np.where(erred, cells.label[cell], -1)),
-        "confusion_rate": np.where(erred, rate, np.nan),
+    }
+    added = {
+        "weak": standing.weak,
+        "excess_errors": standing.harm,
+        "n_gold": record.n_gold.round().astype(np.int64),
+        "gold_accuracy": record.n_gold_right / np.where(record.n_gold, record.n_gold, np.nan),
+    }
+    local = result.posterior and result.posterior.in_memory
+    if local and local.votes.seconds is not None:
+        seconds = np.append(local.votes.seconds.to_numpy(np.float64), np.nan)
+        added["median_seconds"] = seconds[locate(record.workers, local.votes.seconds.index)]
+    copying = {
         "leader": optional(record.workers, result.statistics.leaders),
         "copy_rate": standing.copy_rates,
     }
-    return pd.DataFrame(columns | _recalls(record, per_task), record.workers)
+    if (met := standing.met) is None:
+        return pd.DataFrame(columns | copying | added, record.workers)
+    per_task = np.divide(1, met, np.zeros_like(met), where=met >= SOME)
+    columns |= _habits(record, per_task) | copying | _recalls(record, per_task)
+    return pd.DataFrame(columns | added, record.workers)
+
+
+def is_anonymous(result: FitResult) -> bool:
+    """Return whether the votes do not say who gave them."""
+    return len(result.workers) == 1 and result.workers[0] == ANONYMOUS
+
+
+def _habits(record: WorkerRecord, per_task: Floats) -> dict[str, Any]:
+    score, worst = _describe(record, per_task)
+    classes, mistakes = record.classes, record.counts.take(worst)
+    cell, true_class = np.divmod(worst, len(classes))
+    erred = (worst >= 0) & (mistakes >= SOME)
+    rate = mistakes * per_task[np.arange(len(worst)), true_class]
+    return {
+        "spammer_score": score,
+        "confused_class": optional(classes, np.where(erred, true_class, -1)),
+        "confused_with": optional(classes, np.where(erred, record.cells.label[cell], -1)),
+        "confusion_rate": np.where(erred, rate, np.nan),
+    }
 
 
 def _describe(record: WorkerRecord, per_task: Floats) -> tuple[Floats, Offsets]:

@@ -1,8 +1,7 @@
-"""What the report says, apart from how it looks."""
+"""What the report says of an aggregator's labels, apart from how it looks."""
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import cached_property
 from typing import Any
 
@@ -11,142 +10,136 @@ import pandas as pd
 
 from crowdfast._diagnostics import summary
 from crowdfast._diagnostics.agreement.coefficients import krippendorff_alpha
-from crowdfast._diagnostics.audits.intervals import wilson
-from crowdfast._diagnostics.outlook import MOST_VOTES, chance_right, measurable, without_gold
-from crowdfast._diagnostics.standings import standings
-from crowdfast._diagnostics.summary import UNSURE
+from crowdfast._diagnostics.audits import sheets
+from crowdfast._diagnostics.audits.accuracy import LEVEL
+from crowdfast._diagnostics.audits.evidence import Evidence, evidence
+from crowdfast._diagnostics.audits.rates import audits_for_rates, rates
+from crowdfast._diagnostics.default_model import AT_CHANCE, rivals, why_unknown
+from crowdfast._diagnostics.names import distinct
+from crowdfast._diagnostics.outlook import MOST_VOTES
+from crowdfast._diagnostics.verdict import Verdict
+from crowdfast._diagnostics.worker_table import is_anonymous
 from crowdfast._estimators.aggregator import Aggregator
+from crowdfast._evaluation.crowd_findings import CrowdFindings
 from crowdfast._evaluation.judges import effective_judges
 from crowdfast._evaluation.page_writer import Section
-from crowdfast._evaluation.refits import held_out
+from crowdfast._utils import threads
 from crowdfast._utils.arrays import Offsets
 
+WIDTH = 0.1  # of the rates' intervals, for which the report sizes an audit
+
 _TASKS_LISTED = 100
-_WORKERS_LISTED = 150  # at each end of the ranking
-_WORKERS_DRAWN = 5
+_RATES_LISTED = 30
+_MOST_GROUPS = 12  # values of a kept column whose rates are shown, and classes too
+_COLUMNS_SHOWN = 3  # of those that were kept
+_SURE = 0.99  # a label that needs no review
 _MISCALIBRATED = 0.02  # the least gap between confidence and accuracy that is worth a warning
 
 
 def labels_section(model: Aggregator, true_labels: Any, target: float) -> Section:
     """Return the report's section on an aggregator."""
-    found, name = Findings(model, true_labels, target), type(model).__name__
-    context = {"model": model, "model_name": name, "found": found, "summary": summary}
-    return Section("labels.html", context | {"most_votes": MOST_VOTES})
+    with threads.limit(model.n_threads):
+        found = Findings(model, true_labels, target)
+    context = {"model": model, "found": found, "verdict": found.verdict, "summary": summary}
+    return Section("labels.html", context | {"most_votes": MOST_VOTES, "width": WIDTH})
 
 
 class Findings:
     """The figures and short tables that describe a fitted model, given a `target` accuracy."""
 
     def __init__(self, model: Aggregator, true_labels: Any, target: float) -> None:
-        self.model, self.target, self.votes = model, target, model.result_.local.votes
-        self.workers, self.checked = model.worker_table(), held_out(model, true_labels)
-        self.measurable = measurable(model.result_)
-        self.votes_needed = model.votes_needed(target) if self.measurable else None
-        self.alpha = krippendorff_alpha(self.votes, n_threads=model.n_threads)
-        self.judges = effective_judges(model, true_labels, n_threads=model.n_threads)
-        self.votes_per_task = len(self.votes) / np.count_nonzero(self.votes.votes_per_task)
-        self.vote_accuracy = np.average(self.workers["accuracy"], weights=self.workers["n_votes"])
-        self.takes_shared_errors_for_skill = (
-            self.judges < 0.8 * self.votes_per_task and model.result_.judge.name != "Consensus"
+        result = model.result_
+        self._evidence = evidence(result) if true_labels is None else Evidence(result, true_labels)
+        found, self.votes = self._evidence, result.local.votes
+        self.verdict, self.checked = Verdict(found, target), found.table()
+        self.audit, self.objection = self.checked[self.checked["sampled"]], found.sample.objection
+        #: Why the votes say nothing, if they don't.
+        self.unknown, self.rivals = why_unknown(result), rivals(result)
+        self.at_chance, self.anonymous = self.unknown == AT_CHANCE, is_anonymous(result)
+        self.crowd = None if self.unknown or self.anonymous else CrowdFindings(result)
+        #: Each class's name, short but distinct.
+        self.names = dict(zip(found.domain.labels, distinct(found.domain.labels, 50), strict=True))
+
+        self.alpha = krippendorff_alpha(self.votes)
+        self.judges = effective_judges(model, true_labels) if self.crowd else np.nan
+        self.votes_per_task = len(self.votes) / np.count_nonzero(found.voted)
+        self.n_unvoted = len(found.voted) - np.count_nonzero(found.voted)
+        self.chances = found.chance_right[found.open]
+        self.n_unsure = np.count_nonzero(self.chances < summary.UNSURE)
+
+    @cached_property
+    def confidence(self) -> float:
+        """The mean confidence of the labels whose accuracy is reported."""
+        return float(np.mean(self.chances if len(self.chances) else self.checked["confidence"]))
+
+    @property
+    def too_sure(self) -> bool:
+        return bool(
+            len(self.audit) and self.confidence > self.verdict.accuracy.high + _MISCALIBRATED
         )
 
-        self._right, self._open = chance_right(model.result_), without_gold(model.result_)
-        self.accuracy, self.n_open = self._right.mean(), len(self._open)
-        self.n_unsure = np.count_nonzero(self._right < UNSURE)
-        self.expected_errors = float(np.sum(1 - self._right))
+    @property
+    def too_modest(self) -> bool:
+        return bool(
+            len(self.audit) and self.confidence < self.verdict.accuracy.low - _MISCALIBRATED
+        )
 
     @cached_property
-    def n_to_review(self) -> int:
-        """How many of the least sure labels must be put right to reach the target."""
-        lacking = (self.target - self.accuracy) * len(self._right)
-        repaired = np.cumsum(np.append(0, 1 - np.sort(self._right)))
-        return min(int(np.searchsorted(repaired, lacking)), self.n_open)
+    def rates(self) -> pd.DataFrame:
+        """The commonest classes' rates."""
+        return rates(self._evidence, LEVEL, None).nlargest(_RATES_LISTED, "rate").reset_index()
 
     @cached_property
-    def gold(self) -> dict[str, Any] | None:
-        """The accuracy on gold with its interval, the mean confidence, and how the two differ."""
-        if self.checked.empty:
-            return None
-        accuracy, confidence = self.checked[["right", "confidence"]].mean()
-        low, high = wilson(accuracy, len(self.checked), 1.645)
-        return {
-            "n": len(self.checked),
-            "accuracy": accuracy,
-            "low": low,
-            "high": high,
-            "confidence": confidence,
-            "too_sure": confidence > high + _MISCALIBRATED,
-            "too_modest": confidence < low - _MISCALIBRATED,
-        }
+    def rates_by_group(self) -> dict[Any, pd.DataFrame]:
+        """The rates by each kept column that has a few values."""
+        kept, found = self.votes.kept, {}
+        for column in [] if kept is None or len(self.names) > _MOST_GROUPS else kept:
+            if 2 <= kept[column][self._evidence.voted].nunique() <= _MOST_GROUPS:
+                table = rates(self._evidence, LEVEL, kept[column])
+                found[column] = table.rename_axis(["group", "label"]).reset_index()
+        return dict([*found.items()][:_COLUMNS_SHOWN])
 
     @cached_property
-    def flagged(self) -> dict[Any, pd.DataFrame]:
-        """The workers with each flag, busiest first."""
-        busiest = self.workers.dropna(subset="flag").sort_values("n_votes", ascending=False)
-        return dict(iter(busiest.groupby("flag", observed=True)))
+    def audits_needed(self) -> int | None:
+        """The further audited tasks that would make every rate's interval WIDTH wide."""
+        few = len(self.names) <= _RATES_LISTED
+        return audits_for_rates(self._evidence, WIDTH, LEVEL, None) if few else 0
 
     @cached_property
-    def lagging(self) -> pd.DataFrame:
-        """The workers without a flag who surely err half as often again as the crowd."""
-        usual = 1 - self.vote_accuracy
-        table, limit = self.workers.iloc[self._weakest], max(1.5 * usual, usual + 0.05)
-        return table[table["flag"].isna() & (1 - table["accuracy_high"] > limit)]
-
-    @cached_property
-    def ranking(self) -> pd.DataFrame:
-        """The workers who are most surely weak, in that order, then the most surely good."""
-        rank = self.workers["accuracy"].rank(ascending=False, method="min")
-        weak, rest = np.split(self._weakest, [min(_WORKERS_LISTED, len(rank) // 2)])
-        good = rest[np.argsort(self.workers["accuracy_low"].to_numpy()[rest], kind="stable")]
-        listed = np.append(weak, good[-_WORKERS_LISTED:])
-        return self.workers.assign(rank=rank).iloc[listed].reset_index()
-
-    @cached_property
-    def to_draw(self) -> pd.DataFrame:
-        """The surely best worker, and the weakest."""
-        best = np.argmax(self.workers["accuracy_low"].to_numpy())
-        shown = pd.unique(np.append(best, self._weakest[: _WORKERS_DRAWN - 1]))
-        return self.workers.iloc[shown].reset_index()
-
-    @cached_property
-    def _weakest(self) -> Offsets:
-        harmless = ~self.workers["flag"].isin(["adversary", "spammer"])
-        return np.lexsort((self.workers["accuracy_high"], harmless))
-
-    @cached_property
-    def commonest_mistake(self) -> dict[str, Any] | None:
-        """The true class and the answer that make up most of the crowd's wrong votes."""
-        record = standings(self.model.result_).record
-        wrong = record.cells.by_label(record.counts)
-        met = wrong.sum(axis=0)
-        np.fill_diagonal(wrong, 0)
-        if wrong.max() < 10:
-            return None
-        answer, truth = divmod(int(wrong.argmax()), len(wrong))
-        return {
-            "truth": record.classes[truth],
-            "answer": record.classes[answer],
-            "rate": wrong.max() / met[truth],
-            "share": wrong.max() / wrong.sum(),
-        }
+    def columns(self) -> list[Any]:
+        """The kept columns that are shown beside a task: those with the most to read."""
+        if (kept := self.votes.kept) is None:
+            return []
+        lengths = {name: kept[name][:200].map(str).str.len().mean() for name in kept}
+        return sorted(lengths, key=lambda name: -lengths[name])[:_COLUMNS_SHOWN]
 
     @cached_property
     def to_review(self) -> pd.DataFrame:
         """The least sure tasks that have no gold."""
-        at = self._open[np.argsort(self._right[self._open], kind="stable")[:_TASKS_LISTED]]
-        at = at[self._right[at] < 0.99]
-        table = self.model.task_table().iloc[at]
-        return table.assign(confidence=self._right[at], votes=self._tallies(at)).reset_index()
+        found = self._evidence
+        at = sheets.doubtful(found, _TASKS_LISTED)
+        at = at[found.chance_right[at] < _SURE]
+        table = found.tasks.table().iloc[at].assign(confidence=found.chance_right[at])
+        return self._described(table, at)
 
     @cached_property
     def disputed(self) -> pd.DataFrame:
-        """The gold answers that the crowd contradicts most surely."""
-        table = self.checked[~self.checked["right"] & (self.checked["confidence"] >= UNSURE)]
-        table = table.nlargest(_TASKS_LISTED // 4, "confidence")
-        return table.assign(votes=self._tallies(table["place"].to_numpy())).reset_index()
+        """The gold answers that the votes contradict, the most firmly first."""
+        table = self.checked[~self.checked["right"]].nlargest(_TASKS_LISTED // 2, "confidence")
+        return self._described(table, table["place"].to_numpy())
 
-    def _tallies(self, places: Offsets) -> Any:
-        """Return each task's labels with their numbers of votes, commonest first."""
-        votes = self.votes
-        spans = (votes.codes[votes.offsets[at] : votes.offsets[at + 1]] for at in places)
-        return [Counter(votes.classes[votes.cells.label[span]]).most_common() for span in spans]
+    def _described(self, table: pd.DataFrame, places: Offsets) -> pd.DataFrame:
+        """Add each task's id, kept columns and votes."""
+        kept = sheets.kept(self.votes, places)
+        texts = (
+            [()] * len(places) if kept is None else [*kept[self.columns].itertuples(False, None)]
+        )
+        added = {
+            "task": [*self.votes.tasks[places]],
+            "texts": texts,
+            "votes": [sheets.ballots(self.votes, at) for at in places],
+        }
+        rows = pd.RangeIndex(len(places))
+        return table.set_axis(rows).assign(
+            **{name: pd.Series(values, rows, object) for name, values in added.items()}
+        )

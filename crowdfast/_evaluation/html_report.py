@@ -27,19 +27,44 @@ def write_report(
     true_labels: Any = None,
     *,
     target: float = 0.95,
-    title: str = "Label quality",
+    title: str | None = None,
 ) -> None:
     """Write a page that says how good the labels are, and what to do to reach `target` accuracy.
 
-    Calibration is measured on `true_labels`, and on any gold that the model was fitted with.
+    It opens with what is measured and what is only estimated. It has no scripts and loads nothing.
+
+    Parameters
+    ----------
+    model : fitted aggregator, or dict of them by question
+        Each question gets a section.
+    path : str, path or binary stream
+        A file is replaced whole, or not at all.
+    true_labels : Series, dict, table or path, optional
+        Gold beyond what the model was fitted with. It measures the labels, and changes none.
+    target : float, default=0.95
+        The accuracy that the advice aims for.
+    title : str, optional
+        By default "Label quality", or "Ranking".
+
+    Examples
+    --------
+    >>> import io
+    >>> import crowdfast as cf
+    >>> page = io.BytesIO()
+    >>> cf.write_report(cf.aggregate(cf.simulate(200, 5).votes), page)
+    >>> b"No audit" in page.getvalue()
+    True
     """
     check_packages()
     models = model if isinstance(model, Mapping) else {None: model}
+    if not models or (len(models) > 1 and true_labels is not None):
+        raise InputError("give a model for each question, each fitted with its own gold")
     sections = [
         replace(_section(each, true_labels, target), question=question)
         for question, each in models.items()
     ]
-    write_page(sections, path, title)
+    usual = "Ranking" if isinstance(model, Ranker) else "Label quality"
+    write_page(sections, path, usual if title is None else title)
 
 
 def _section(model: Any, true_labels: Any, target: float) -> Section:

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from crowdfast._diagnostics.summary import short
+from crowdfast._diagnostics.names import distinct, short
 from crowdfast._evaluation import plots
 from crowdfast._io.atomic import replacing
 from crowdfast._utils.errors import InputError, counted
@@ -59,6 +59,7 @@ def write_page(sections: Sequence[Section], to: Destination, title: str) -> None
         trim_blocks=True,
     )
     pages.filters |= {"percent": percent, "number": "{:,.0f}".format, "short": short}
+    pages.filters["distinct"] = distinct
     pages.tests |= {"missing": _is_missing, "address": _is_address}
     pages.globals |= {"picture": _picture, "count": counted, "plots": plots}
     with style.context(["default", _STYLE]), warnings.catch_warnings():
@@ -88,7 +89,7 @@ def percent(share: float, digits: int = 0) -> str:
 
 
 def _is_missing(value: Any) -> bool:
-    return pd.isna(value) is True or (isinstance(value, float) and value != value)
+    return pd.api.types.is_scalar(value) and bool(pd.isna(value))
 
 
 def _is_address(value: Any) -> bool:

@@ -8,9 +8,9 @@ EXPORTS = [getattr(cf, name) for name in cf.__all__]
 MODELS = [each for each in EXPORTS if isinstance(each, type) and issubclass(each, Aggregator)]
 
 
-@pytest.fixture(params=MODELS)
+@pytest.fixture(params=[each for each in MODELS if each is not cf.Ordinal])
 def model(request):
-    """Each aggregator in turn."""
+    """Each aggregator of unordered classes in turn."""
     return request.param
 
 

@@ -50,8 +50,10 @@ def test_next_keeps_to_the_budget_and_workers(cli, file):
 
 
 def test_next_says_when_to_stop(cli, file):
-    status, out, err = cli("next", file, "--target", 0.8)
-    assert status == 0 and table(out).empty and "stop: the expected accuracy" in err
+    status, out, err = cli("next", file, "--target", 0.7)
+    assert status == 0 and table(out).empty and "stop: even the low end" in err
+    status, out, err = cli("next", file, "--target", 0.9)  # the estimate meets this
+    assert len(table(out)) and "stop:" not in err and "`crowdfast audit`" in err
 
 
 def test_next_never_says_stop_on_votes_that_nothing_checks(cli, tmp_path):
@@ -66,7 +68,5 @@ def test_report_writes_a_page_but_never_over_its_input(cli, file, mixed):
     mixed.truth[:100].to_csv(gold := file.with_name("gold.csv"))
     page, before = file.with_name("page.html"), file.read_bytes()
     assert cli("report", file, "--gold", gold, "-o", page)[0] == 0
-    assert "votes.csv</h1>" in page.read_text("utf-8") and "100 gold tasks" in page.read_text(
-        "utf-8"
-    )
+    assert "votes.csv</h1>" in (text := page.read_text("utf-8")) and "100 audited tasks" in text
     assert cli("report", file, "-o", file)[0] == 1 and file.read_bytes() == before

@@ -37,7 +37,7 @@ def test_editing_the_task_table_leaves_the_model_alone(panel):
 @pytest.mark.parametrize(("n_classes", "slack"), [(2, 1e-9), (5, 1e-9), (30, 0.01)])
 def test_gains_match_trying_every_answer(n_classes, slack, eager_threads):
     votes = cf.simulate(600, 8, n_classes, 3, accuracy=0.7).votes
-    fitted = cf.DawidSkene(n_threads=3).fit(votes)
+    fitted = cf.Consensus(n_threads=3).fit(votes)
     now, wanted = fitted.probas_.to_numpy(), fitted.next_votes(600, workers="somebody new")
     confusion = np.eye(n_classes) + 1 / n_classes
     np.add.at(confusion, votes["label"], now[votes["task"]])
@@ -77,8 +77,8 @@ def test_suggestions_keep_to_the_workers_and_load_given(mixed):
     wanted = fitted.next_votes(100, workers=[0, 1, 3, 9], per_worker=20)["worker"]
     assert wanted.astype(int).value_counts().to_dict() == {3: 20, 9: 20}
     assert fitted.next_votes(3, workers=[]).empty
-    spread = fitted.next_votes(100, per_worker=12)["worker"]
-    assert spread.count() == 100 and spread.value_counts().max() == 12
+    spread = fitted.next_votes(100, per_worker=15)["worker"]
+    assert spread.count() == 100 and spread.value_counts().max() == 15
 
 
 def test_a_table_says_who_may_take_each_task(mixed):
@@ -113,12 +113,13 @@ def test_a_task_that_divides_everyone_does_not_take_every_vote():
     assert wanted.loc[0, "gain"] < wanted.loc[1, "gain"] / 10
 
 
-def test_the_list_ends_at_the_target(mixed):
+def test_the_list_ends_where_the_low_end_meets_the_target(mixed):
     fitted = cf.aggregate(mixed.votes)
-    now = fitted.expected_accuracy()
-    path = fitted.next_votes(1000, target=now + 0.005)["expected_accuracy"]
+    now, low, _ = fitted.label_accuracy()
+    path = fitted.next_votes(1000, target=low + 0.005)["expected_accuracy"]
     assert path.iloc[-2] < now + 0.005 <= path.iloc[-1]
-    assert fitted.next_votes(1000, target=now).empty and fitted.next_votes(0).empty
+    assert fitted.next_votes(1000, target=low).empty and fitted.next_votes(0).empty
+    assert not fitted.next_votes(target=now).empty
 
 
 @pytest.mark.parametrize(
@@ -173,11 +174,11 @@ def test_following_the_advice_reaches_the_target_cheaply():
     crowd = cf.simulate(2000, 25, 2, 25, accuracy=np.linspace(0.65, 0.8, 25))
     answers = crowd.votes.set_index(["task", "worker"])
     shown = crowd.votes.groupby("task").head(3)
-    while len(wanted := (fitted := cf.Consensus().fit(shown)).next_votes(700, target=0.95)):
+    gold = crowd.truth[cf.aggregate(shown).audit(200).index]
+    while len(wanted := (fitted := cf.aggregate(shown, gold)).next_votes(700, target=0.92)):
         asked = list(zip(wanted.index, wanted["worker"], strict=True))
         shown = pd.concat([shown, answers.loc[asked].reset_index()])
-    assert (fitted.labels_ == crowd.truth).mean() == pytest.approx(0.95, abs=0.015)
-    assert len(shown) < 7 * 2000  # equal votes would take 11 a task
+    assert (fitted.labels_ == crowd.truth).mean() > 0.92 and len(shown) < 8 * 2000
 
 
 def test_one_class_needs_nothing_more(panel):

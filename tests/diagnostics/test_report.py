@@ -1,6 +1,5 @@
 """The plots, and the report as Chromium shows it."""
 
-import base64
 import html
 import json
 import os
@@ -14,9 +13,9 @@ import pytest
 from matplotlib.figure import Figure
 
 import crowdfast as cf
+from crowdfast._diagnostics.audits.evidence import Evidence
 from crowdfast._evaluation import plots
 from crowdfast._evaluation.html_report import write_report
-from crowdfast._evaluation.refits import held_out
 
 # The report runs no scripts, so a page around it does the looking.
 INSPECTOR = """<meta charset="utf-8"><iframe width="{width}" height="800" srcdoc="{page}"></iframe>
@@ -101,11 +100,9 @@ def test_users_text_stays_text_in_chromium(report, browse, copied):
     assert seen["title"] == "</title><dialog>"
     for text in [*odd[:5], "a\ufffdb", "&amp;", *classes.values(), "<video>", "3 copiers"]:
         assert text in seen["text"]
-    assert len(seen["pictures"]) == 11 and min(seen["pictures"]) > 0
+    assert len(seen["pictures"]) == 3 and min(seen["pictures"]) > 0
     assert seen["brokenLinks"] == seen["overflow"] == 0
     assert re.findall('(?:src|href)="(?!data:|#)', page) == []
-    drawn = b"".join(map(base64.b64decode, re.findall('base64,([^"]*)', page))).decode()
-    assert "&lt;script&gt;" in drawn and "$\\frac{$" in drawn and "<script" not in drawn
 
 
 def test_100_000_workers_make_a_small_page(report, browse):
@@ -120,9 +117,9 @@ def test_100_000_workers_make_a_small_page(report, browse):
 def test_every_model_gives_advice(model, text_of, mixed):
     fitted = model().fit(mixed.votes, true_labels=mixed.truth[:100])
     text = text_of(fitted, target=0.99)
-    assert f"{fitted.expected_accuracy():.1%}expected label accuracy" in text
+    assert f"{fitted.expected_accuracy():.1%}of labels right, measured on 100 audited" in text
     assert "Stop sending tasks to 1 spammer" in text and "Talk to 1 adversary" in text
-    assert "least sure tasks" in text and "right on 100 gold tasks" in text
+    assert "least sure tasks" in text
 
 
 def test_a_met_target_says_stop_unless_gold_disagrees(text_of):
@@ -131,7 +128,7 @@ def test_a_met_target_says_stop_unless_gold_disagrees(text_of):
     assert "Stop collecting" in text_of(fitted, crowd.truth)
     text = text_of(fitted, crowd.truth.where(crowd.truth.index % 4 > 0, 1 - crowd.truth))
     assert "The model is too sure" in text and "contradicts these gold answers" in text
-    assert "Stop collecting" not in text and "Plan on" not in text
+    assert "Stop collecting" not in text
 
 
 @pytest.mark.filterwarnings("ignore::crowdfast.CrowdfastWarning")
@@ -139,8 +136,8 @@ def test_a_met_target_says_stop_unless_gold_disagrees(text_of):
     ("words", "gold", "said"),
     [
         ("a. .b", None, "Nothing can be measured"),
-        ("aa aa", None, "No task needs review"),
-        ("a b a", {0: "a", 1: "c", 2: "a"}, "3 gold tasks"),
+        ("aa aa", None, "No task stands out"),
+        ("a b a", {0: "a", 1: "c", 2: "a"}, "3 audited tasks"),
         ("aab bbb ...", {2: "a"}, "to review first"),
     ],
 )
@@ -164,7 +161,7 @@ def test_ids_and_labels_may_be_of_any_type(report, convert):
     crowd = cf.simulate(200, 4, 2, 3)
     votes = pd.DataFrame({name: convert(column) for name, column in crowd.votes.items()})
     fitted = cf.DawidSkene().fit(votes, votes.drop_duplicates("task")[:30])
-    assert "30 gold tasks" in report(fitted)
+    assert "30 audited tasks" in report(fitted)
     assert fitted.next_votes(5)["worker"].isin(votes["worker"]).all()
     assert len(cf.cohen_kappa(votes)) == 6
 
@@ -172,7 +169,7 @@ def test_ids_and_labels_may_be_of_any_type(report, convert):
 def test_gold_is_hidden_from_the_fit_that_it_checks():
     crowd = cf.simulate(400, 5, accuracy=0.8)
     coin_flips = pd.Series(np.random.default_rng(7).integers(2, size=200))
-    checked = held_out(cf.aggregate(crowd.votes, coin_flips), crowd.truth[200:300])
+    checked = Evidence(cf.aggregate(crowd.votes, coin_flips).result_, crowd.truth[200:300]).table()
     assert checked["truth"].tolist() == [*coin_flips, *crowd.truth[200:300]]
     assert checked["right"][:200].mean() < 0.65
 

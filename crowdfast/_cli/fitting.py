@@ -1,0 +1,101 @@
+"""Fit a model to each question, for the commands that describe one, and join their tables."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import crowdfast
+from crowdfast._cli.models import DEFAULT, find_aggregator
+from crowdfast._cli.output import say
+from crowdfast._cli.reading import Reading
+from crowdfast._utils.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from crowdfast._votes import Votes
+
+Earlier = Annotated[
+    Path | None,
+    typer.Option(
+        "--from", metavar="MODEL", help="Draw on this saved model's history. It is not changed."
+    ),
+]
+
+
+def fit_each(reading: Reading, name: str, earlier: Path | None) -> dict[str, Any]:
+    """Return a fitted model for each question, and print their summaries. A lone one is ""."""
+    if earlier:
+        model = load(earlier, name, reading.threads)
+        models = {"": _continued(model, *reading.read())}
+    else:
+        kind = None if name == DEFAULT else find_aggregator(name)
+        models = {
+            question: kind(n_threads=reading.threads).fit(votes, true_labels=gold)
+            if kind
+            else crowdfast.aggregate(votes, gold, n_threads=reading.threads)
+            for question, (votes, gold) in reading.questions().items()
+        }
+    for question, model in models.items():
+        say(titled(question, str(model)))
+    return models
+
+
+def load(path: Path, name: str, n_threads: int | None) -> Any:
+    """Return a saved model, which must be the one named, if any is."""
+    model: Any = crowdfast.load(path)
+    if name != DEFAULT and type(model) is not find_aggregator(name):
+        kind = type(model).__name__
+        raise InputError(f"{path} holds a {kind} model, not {name}; leave --model out")
+    model.n_threads = n_threads
+    return model
+
+
+def joined(models: Mapping[str, Any], table_of: "Callable[[Any], pd.DataFrame]") -> "pd.DataFrame":
+    """Return each model's table, under a column `question` if there are several."""
+    import pandas as pd
+
+    tables = {question: table_of(model) for question, model in models.items()}
+    if [*tables] == [""]:
+        return tables[""]
+    rows = [table.reset_index().astype(object) for table in tables.values()]
+    return pd.concat(rows, keys=[*tables], names=["question", None]).droplevel(1).infer_objects()
+
+
+def say_accuracy(question: str, model: Any) -> None:
+    """Say how many labels are right, where that takes the fits that a summary does not make."""
+    from crowdfast._diagnostics.audits.evidence import evidence
+    from crowdfast._diagnostics.default_model import calibrated
+    from crowdfast._diagnostics.summary import accuracy_in_words
+    from crowdfast._estimators.aggregator import Aggregator
+    from crowdfast._utils import threads
+
+    if isinstance(model, Aggregator) and not calibrated(model.result_):
+        with threads.limit(model.n_threads):
+            say(titled(question, f"labels: {accuracy_in_words(evidence(model.result_))}"))
+
+
+def titled(question: str, text: str) -> str:
+    """Say which question some text is about."""
+    return f"{question}: {text}" if question else text
+
+
+def _continued(model: Any, votes: "Votes", gold: Any) -> Any:
+    """Add a batch to a model or, if it has absorbed that already, look at it again."""
+    from crowdfast._engine.fingerprints import fingerprint, refuse_absorbed
+    from crowdfast._estimators.aggregator import Aggregator
+
+    if not hasattr(model, "audit"):
+        raise InputError(f"a saved {type(model).__name__} cannot take more votes; fit it again")
+    if isinstance(model, Aggregator):
+        try:
+            refuse_absorbed(fingerprint(votes.store), model.result_.fingerprints)
+        except InputError:
+            if gold is not None and model.result_.record.n_gold.any():
+                say("  the model may have learned from this gold, so these votes are fitted afresh")
+                return model.fit(votes, true_labels=gold)
+            say("  the model has absorbed these votes already, and does not count them again")
+            return model.revisit(votes, gold)
+    return model.partial_fit(votes, true_labels=gold)

@@ -66,8 +66,8 @@ def joined(models: Mapping[str, Any], table_of: "Callable[[Any], pd.DataFrame]")
 
 def say_accuracy(question: str, model: Any) -> None:
     """Say how many labels are right, where that takes the fits that a summary does not make."""
-    from crowdfast._diagnostics.audits.evidence import evidence
     from crowdfast._diagnostics.default_model import calibrated
+    from crowdfast._diagnostics.labels.evidence import evidence
     from crowdfast._diagnostics.summary import accuracy_in_words
     from crowdfast._estimators.aggregator import Aggregator
     from crowdfast._utils import threads

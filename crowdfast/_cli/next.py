@@ -57,8 +57,8 @@ def next(
 
 
 def _advice(model: "Aggregator", wanted: "pd.DataFrame", target: float | None) -> Iterator[str]:
-    from crowdfast._diagnostics.audits.evidence import evidence
     from crowdfast._diagnostics.default_model import AT_CHANCE, why_unknown
+    from crowdfast._diagnostics.labels.evidence import evidence
     from crowdfast._diagnostics.outlook import MOST_VOTES
     from crowdfast._diagnostics.verdict import State, Verdict
 

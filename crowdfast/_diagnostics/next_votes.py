@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from crowdfast._data.cells import sum_by
-from crowdfast._diagnostics.audits.accuracy import LEVEL, label_accuracy
-from crowdfast._diagnostics.audits.evidence import evidence
 from crowdfast._diagnostics.default_model import default_fit
+from crowdfast._diagnostics.labels.accuracy import LEVEL, label_accuracy
+from crowdfast._diagnostics.labels.evidence import evidence
 from crowdfast._diagnostics.roster import Roster
 from crowdfast._diagnostics.shared_errors import error_correlation, independent_votes
 from crowdfast._diagnostics.standings import standings

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from crowdfast._diagnostics.audits.accuracy import LEVEL, unaided_accuracy
-from crowdfast._diagnostics.audits.evidence import Evidence, evidence
 from crowdfast._diagnostics.default_model import default_fit, why_unknown
+from crowdfast._diagnostics.labels.accuracy import LEVEL, unaided_accuracy
+from crowdfast._diagnostics.labels.evidence import Evidence, evidence
 from crowdfast._diagnostics.shared_errors import independent_votes
 from crowdfast._diagnostics.standings import Standings, standings
 from crowdfast._engine.model import SMOOTHING, crowd_confusion

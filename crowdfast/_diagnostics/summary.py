@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdfast._components.ordinal.levels import OrdinalParameters
-from crowdfast._diagnostics.audits.accuracy import LEVEL, label_accuracy
-from crowdfast._diagnostics.audits.evidence import Evidence, evidence
 from crowdfast._diagnostics.audits.gold_sample import random_gold
-from crowdfast._diagnostics.audits.rates import rates
 from crowdfast._diagnostics.default_model import (
     AT_CHANCE,
     UNCHECKED,
@@ -20,6 +17,9 @@ from crowdfast._diagnostics.default_model import (
     measurable,
     why_unknown,
 )
+from crowdfast._diagnostics.labels.accuracy import LEVEL, label_accuracy
+from crowdfast._diagnostics.labels.class_rates import rates
+from crowdfast._diagnostics.labels.evidence import Evidence, evidence
 from crowdfast._diagnostics.names import distinct
 from crowdfast._diagnostics.rater_table import rater_lines
 from crowdfast._diagnostics.revisited import Revisited

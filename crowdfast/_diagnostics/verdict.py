@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from crowdfast._diagnostics.audits.accuracy import (
+from crowdfast._diagnostics.default_model import why_unknown
+from crowdfast._diagnostics.labels.accuracy import (
     LEVEL,
     audits_for_accuracy,
     chances,
     label_accuracy,
 )
-from crowdfast._diagnostics.audits.evidence import Evidence
-from crowdfast._diagnostics.default_model import why_unknown
+from crowdfast._diagnostics.labels.evidence import Evidence
 from crowdfast._diagnostics.outlook import accuracy_by_votes, votes_needed
 from crowdfast._utils.validation import check_number
 

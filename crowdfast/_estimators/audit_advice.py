@@ -47,7 +47,7 @@ class AuditAdvice(ABC):
         >>> cf.aggregate(crowd.votes, sheet).rates()["n_audited"].tolist()
         [100, 100]
         """
-        from crowdfast._diagnostics.audits.sheets import audit
+        from crowdfast._diagnostics.labels.expert_sheets import audit
 
         return self._diagnose(lambda result: audit(result.local.votes, result.local.gold, n, seed))
 
@@ -74,7 +74,7 @@ class AuditAdvice(ABC):
         >>> model.review(1)["votes"].to_dict()
         {2: 'a ×2 (0, 2); b ×1 (1)'}
         """
-        from crowdfast._diagnostics.audits.sheets import review
+        from crowdfast._diagnostics.labels.expert_sheets import review
 
         return self._weigh(review, n)
 
@@ -105,7 +105,7 @@ class AuditAdvice(ABC):
         >>> bool(low < (model.labels_ == crowd.truth).mean() < high)
         True
         """
-        from crowdfast._diagnostics.audits.accuracy import label_accuracy
+        from crowdfast._diagnostics.labels.accuracy import label_accuracy
 
         return self._weigh(label_accuracy, level)
 
@@ -142,7 +142,7 @@ class AuditAdvice(ABC):
         >>> bool(model.rates().loc[1, "low"] < crowd.truth.mean() < model.rates().loc[1, "high"])
         True
         """
-        from crowdfast._diagnostics.audits.rates import rates
+        from crowdfast._diagnostics.labels.class_rates import rates
 
         return self._weigh(rates, level, by)
 
@@ -178,7 +178,7 @@ class AuditAdvice(ABC):
         >>> bool(gap["low"] < 0 < gap["high"])
         True
         """
-        from crowdfast._diagnostics.audits.rates import compare
+        from crowdfast._diagnostics.labels.class_rates import compare
 
         return self._weigh(compare, by, label, paired_by, level)
 
@@ -213,8 +213,8 @@ class AuditAdvice(ABC):
         >>> model.audits_needed(0.2), model.audits_needed(0.01)
         (106, None)
         """
-        from crowdfast._diagnostics.audits.accuracy import audits_for_accuracy
-        from crowdfast._diagnostics.audits.rates import audits_for_rates
+        from crowdfast._diagnostics.labels.accuracy import audits_for_accuracy
+        from crowdfast._diagnostics.labels.class_rates import audits_for_rates
 
         check_choice("of", of, ["rates"] if by is not None else ["rates", "accuracy"])
         width = check_number("width", width, 1e-6, 1)
@@ -228,6 +228,6 @@ class AuditAdvice(ABC):
 
     def _weigh(self, function: Callable[..., Value], *args: Any) -> Value:
         """Call a function of the result's `Evidence`."""
-        from crowdfast._diagnostics.audits.evidence import evidence
+        from crowdfast._diagnostics.labels.evidence import evidence
 
         return self._diagnose(lambda result: function(evidence(result), *args))

@@ -10,11 +10,11 @@ import pandas as pd
 
 from crowdfast._diagnostics import summary
 from crowdfast._diagnostics.agreement.coefficients import krippendorff_alpha
-from crowdfast._diagnostics.audits import sheets
-from crowdfast._diagnostics.audits.accuracy import LEVEL
-from crowdfast._diagnostics.audits.evidence import Evidence, evidence
-from crowdfast._diagnostics.audits.rates import audits_for_rates, rates
 from crowdfast._diagnostics.default_model import AT_CHANCE, rivals, why_unknown
+from crowdfast._diagnostics.labels import expert_sheets
+from crowdfast._diagnostics.labels.accuracy import LEVEL
+from crowdfast._diagnostics.labels.class_rates import audits_for_rates, rates
+from crowdfast._diagnostics.labels.evidence import Evidence, evidence
 from crowdfast._diagnostics.names import distinct
 from crowdfast._diagnostics.outlook import MOST_VOTES
 from crowdfast._diagnostics.verdict import Verdict
@@ -117,7 +117,7 @@ class Findings:
     def to_review(self) -> pd.DataFrame:
         """The least sure tasks that have no gold."""
         found = self._evidence
-        at = sheets.doubtful(found, _TASKS_LISTED)
+        at = expert_sheets.doubtful(found, _TASKS_LISTED)
         at = at[found.chance_right[at] < _SURE]
         table = found.tasks.table().iloc[at].assign(confidence=found.chance_right[at])
         return self._described(table, at)
@@ -130,14 +130,14 @@ class Findings:
 
     def _described(self, table: pd.DataFrame, places: Offsets) -> pd.DataFrame:
         """Add each task's id, kept columns and votes."""
-        kept = sheets.kept(self.votes, places)
+        kept = expert_sheets.kept(self.votes, places)
         texts = (
             [()] * len(places) if kept is None else [*kept[self.columns].itertuples(False, None)]
         )
         added = {
             "task": [*self.votes.tasks[places]],
             "texts": texts,
-            "votes": [sheets.ballots(self.votes, at) for at in places],
+            "votes": [expert_sheets.ballots(self.votes, at) for at in places],
         }
         rows = pd.RangeIndex(len(places))
         return table.set_axis(rows).assign(

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from crowdfast._data.gold import match_gold
-from crowdfast._diagnostics.audits.evidence import Evidence
 from crowdfast._diagnostics.audits.gold_sample import random_gold
 from crowdfast._diagnostics.default_model import default_fit
+from crowdfast._diagnostics.labels.evidence import Evidence
 from crowdfast._diagnostics.shared_errors import (
     error_correlation,
     gold_correlation,

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from crowdfast._data.matching import as_ids, locate
-from crowdfast._diagnostics.audits.evidence import Evidence, evidence
 from crowdfast._diagnostics.audits.intervals import standard_errors, wilson
 from crowdfast._diagnostics.confusion_tables import confusion_table
+from crowdfast._diagnostics.labels.evidence import Evidence, evidence
 from crowdfast._diagnostics.names import distinct, width
 from crowdfast._diagnostics.outlook import votes_needed
 from crowdfast._diagnostics.standings import FLAGS, LEVEL, standings

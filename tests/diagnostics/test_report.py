@@ -13,7 +13,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import crowdfast as cf
-from crowdfast._diagnostics.audits.evidence import Evidence
+from crowdfast._diagnostics.labels.evidence import Evidence
 from crowdfast._evaluation import plots
 from crowdfast._evaluation.html_report import write_report
 

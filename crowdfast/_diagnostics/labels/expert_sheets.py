@@ -7,7 +7,7 @@ import pandas as pd
 
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._diagnostics.audits.draws import draw, sheet, smallest
-from crowdfast._diagnostics.audits.evidence import Evidence
+from crowdfast._diagnostics.labels.evidence import Evidence
 from crowdfast._utils.arrays import Codes, Offsets
 from crowdfast._utils.validation import check_count
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from crowdfast._data.matching import as_index
 from crowdfast._diagnostics.audits.by_group import Groups, columns_of, differences, more_audits
-from crowdfast._diagnostics.audits.evidence import Evidence
 from crowdfast._diagnostics.audits.intervals import Audited, Estimates, standard_errors
+from crowdfast._diagnostics.labels.evidence import Evidence
 from crowdfast._kernels import _tasks
 from crowdfast._utils.arrays import Codes, Floats, Offsets
 from crowdfast._utils.errors import InputError

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdfast._diagnostics.audits.by_group import more_audits
-from crowdfast._diagnostics.audits.evidence import Evidence
 from crowdfast._diagnostics.audits.intervals import Audited, Estimates, Interval, standard_errors
 from crowdfast._diagnostics.default_model import why_unknown
+from crowdfast._diagnostics.labels.evidence import Evidence
 from crowdfast._utils.arrays import Flags, Floats
 
 LEVEL = 0.95  # of the intervals that summaries, advice and the report give

@@ -1,0 +1,1 @@
+"""What gold, or the lack of it, says of an aggregator's labels."""

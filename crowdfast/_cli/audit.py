@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import crowdfast
-from crowdfast._cli.fitting import Earlier, fit_each, joined
+from crowdfast._cli.fit_each import Earlier, fit_each, joined
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, is_pipe, say, write
 from crowdfast._cli.reading import Reading, reads_votes, split

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdfast._cli.fitting import Earlier, fit_each, joined, say_accuracy, titled
+from crowdfast._cli.fit_each import Earlier, fit_each, joined, say_accuracy, titled
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
 from crowdfast._cli.reading import Reading, reads_votes, split

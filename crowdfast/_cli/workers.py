@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from crowdfast._cli.fitting import Earlier, fit_each, joined, load
+from crowdfast._cli.fit_each import Earlier, fit_each, joined, load
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
 from crowdfast._cli.reading import Reading, reads_votes

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._diagnostics.names import count_flagged, short
+from crowdfast._diagnostics.wording import count_flagged, short
 from crowdfast._engine.answer_result import AnswerResult
 from crowdfast._utils.arrays import Floats, Offsets
 from crowdfast._utils.errors import counted

@@ -13,8 +13,8 @@ from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._components.ordinal.levels import OrdinalParameters
 from crowdfast._components.shares import ShareParameters
 from crowdfast._diagnostics.audits.intervals import standard_errors, wilson
-from crowdfast._diagnostics.names import count_flagged
 from crowdfast._diagnostics.rater_table import rater_flags
+from crowdfast._diagnostics.wording import count_flagged
 from crowdfast._diagnostics.worker_errors import copy_rates
 from crowdfast._engine.result import FitResult
 from crowdfast._utils.arrays import Flags, Floats, Offsets

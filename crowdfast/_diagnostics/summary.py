@@ -20,10 +20,10 @@ from crowdfast._diagnostics.default_model import (
 from crowdfast._diagnostics.labels.accuracy import LEVEL, label_accuracy
 from crowdfast._diagnostics.labels.class_rates import rates
 from crowdfast._diagnostics.labels.evidence import Evidence, evidence
-from crowdfast._diagnostics.names import distinct
 from crowdfast._diagnostics.rater_table import rater_lines
 from crowdfast._diagnostics.revisited import Revisited
 from crowdfast._diagnostics.standings import standings
+from crowdfast._diagnostics.wording import distinct
 from crowdfast._diagnostics.worker_table import is_anonymous
 from crowdfast._engine.result import FitResult
 from crowdfast._utils.errors import counted

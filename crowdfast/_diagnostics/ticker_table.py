@@ -10,7 +10,7 @@ from crowdfast._components.multilabel.tick_rates import ABSENT, FACTOR_TICKS, PR
 from crowdfast._components.ratings.raters import of_good_worker
 from crowdfast._diagnostics.answer_flags import FLAGS, flagged_lines, flags_of, sizes_line
 from crowdfast._diagnostics.audits.intervals import standard_errors, wilson
-from crowdfast._diagnostics.names import short
+from crowdfast._diagnostics.wording import short
 from crowdfast._engine.posterior import optional
 from crowdfast._utils.errors import counted
 

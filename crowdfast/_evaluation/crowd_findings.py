@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from crowdfast._diagnostics.confusion_tables import confusion_table
-from crowdfast._diagnostics.names import distinct, width
 from crowdfast._diagnostics.standings import LEVEL, Concern, standings
+from crowdfast._diagnostics.wording import distinct, width
 from crowdfast._diagnostics.worker_table import worker_table
 from crowdfast._engine.result import FitResult
 

@@ -15,9 +15,9 @@ from crowdfast._diagnostics.labels import expert_sheets
 from crowdfast._diagnostics.labels.accuracy import LEVEL
 from crowdfast._diagnostics.labels.class_rates import audits_for_rates, rates
 from crowdfast._diagnostics.labels.evidence import Evidence, evidence
-from crowdfast._diagnostics.names import distinct
 from crowdfast._diagnostics.outlook import MOST_VOTES
 from crowdfast._diagnostics.verdict import Verdict
+from crowdfast._diagnostics.wording import distinct
 from crowdfast._diagnostics.worker_table import is_anonymous
 from crowdfast._estimators.aggregator import Aggregator
 from crowdfast._evaluation.crowd_findings import CrowdFindings

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from crowdfast._diagnostics.names import distinct
+from crowdfast._diagnostics.wording import distinct
 
 
 def lettered(names: Iterable[Any], most: int) -> dict[str, Any]:

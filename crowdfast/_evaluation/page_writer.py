@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from crowdfast._diagnostics.names import distinct, short
+from crowdfast._diagnostics.wording import distinct, short
 from crowdfast._evaluation import plots
 from crowdfast._io.atomic import replacing
 from crowdfast._utils.errors import InputError, counted

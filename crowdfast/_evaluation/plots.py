@@ -12,10 +12,10 @@ from crowdfast._data.matching import as_ids, locate
 from crowdfast._diagnostics.audits.intervals import standard_errors, wilson
 from crowdfast._diagnostics.confusion_tables import confusion_table
 from crowdfast._diagnostics.labels.evidence import Evidence, evidence
-from crowdfast._diagnostics.names import distinct, width
 from crowdfast._diagnostics.outlook import votes_needed
 from crowdfast._diagnostics.standings import FLAGS, LEVEL, standings
 from crowdfast._diagnostics.summary import UNSURE
+from crowdfast._diagnostics.wording import distinct, width
 from crowdfast._estimators.aggregator import Aggregator
 from crowdfast._estimators.crowd_model import CrowdModel
 from crowdfast._evaluation.lettering import lettered

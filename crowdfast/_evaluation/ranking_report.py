@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from crowdfast._diagnostics.names import short
 from crowdfast._diagnostics.ranking.judge_table import judge_table
 from crowdfast._diagnostics.ranking.ranking_summary import sizes
+from crowdfast._diagnostics.wording import short
 from crowdfast._estimators.ranker import Ranker
 from crowdfast._evaluation.page_writer import Section
 from crowdfast._evaluation.plots import BLUE, GREY, MOST_NAMED, axes_or_new

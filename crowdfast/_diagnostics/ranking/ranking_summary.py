@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crowdfast._diagnostics.names import short
 from crowdfast._diagnostics.ranking.judge_table import judge_table
 from crowdfast._diagnostics.ranking.leaderboard import ranked_order
 from crowdfast._diagnostics.ranking.ranking_result import RankingResult
 from crowdfast._diagnostics.ranking.uncertainty import rank_bounds
+from crowdfast._diagnostics.wording import short
 from crowdfast._utils.errors import counted
 
 _NAMED = 5  # items or judges in a list

@@ -5,7 +5,7 @@ Gold is read as the votes of one worker, so it is spelled, checked and refused a
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,8 @@ from crowdfast._data.other_answers import answers_of
 from crowdfast._engine.store import LocalVotes, VoteStore
 from crowdfast._utils.errors import InputError
 from crowdfast._votes import Votes
+
+Gold = TypeVar("Gold", pd.Series | None, pd.DataFrame | None)
 
 
 def known_numbers(true_labels: Any, store: VoteStore, scale: Any) -> pd.Series | None:
@@ -45,6 +47,17 @@ def known_sets(
     truth[task, domain.locate(gold.classes)[label[ticks]]] = 1
     answered = gold.votes_per_task > 0
     return pd.DataFrame(truth[answered], gold.tasks[answered]), domain
+
+
+def for_correcting(gold: Gold, store: VoteStore) -> tuple[Gold, bool]:
+    """Return the gold that `audit` drew and True; or if it drew none, all of it and False."""
+    if gold is not None and isinstance(store, LocalVotes):
+        from crowdfast._diagnostics.answer_audits import drawn_audit
+
+        places = locate(gold.index, store.votes.tasks)
+        if (drawn := drawn_audit(store.votes, places[places >= 0].astype(np.int64))) is not None:
+            return gold[np.isin(places, drawn)], True
+    return gold, False
 
 
 def _from_grid(

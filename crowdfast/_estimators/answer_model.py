@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any, Generic, Self
+from typing import TYPE_CHECKING, Any, Generic, Self
 
 import pandas as pd
 
@@ -20,6 +20,9 @@ from crowdfast._estimators.estimator import Configurable, Estimator
 from crowdfast._utils import threads
 from crowdfast._utils.errors import warn
 from crowdfast._votes import Votes
+
+if TYPE_CHECKING:
+    from crowdfast._diagnostics.answer_audits import Auditor
 
 _ROWS = 6  # tasks that a notebook shows
 
@@ -54,6 +57,10 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
     @abstractmethod
     def _summary(self) -> str:
         """Return the few lines that a fitted model prints."""
+
+    @abstractmethod
+    def _auditor(self) -> Auditor:
+        """Return what audits the last batch."""
 
     @abstractmethod
     def task_table(self) -> pd.DataFrame:
@@ -91,6 +98,48 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
         self
         """
         return self._fit(votes, true_labels, self._result)
+
+    def audit(self, n: int = 100, seed: int = 0) -> pd.DataFrame:
+        """Draw `n` tasks at random, for an expert to answer in the empty column `gold`.
+
+        The sheet has the kept columns, and not the crowd's answer. Give it back as `true_labels`.
+        """
+        with threads.limit(self.n_threads):
+            return self._auditor().audit(n, seed)
+
+    def review(self, n: int = 100) -> pd.DataFrame:
+        """Return the `n` tasks most in doubt, with who said what, and an empty column `gold`."""
+        with threads.limit(self.n_threads):
+            return self._auditor().review(n)
+
+    def compare(
+        self, by: Any, label: Any = None, paired_by: Any = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Return the differences between groups' means, or between their rates of one option.
+
+        Parameters
+        ----------
+        by : str, Series, dict or function
+            Each task's group: a kept column's name, or a value for each task id.
+        label : optional
+            The option, for sets.
+        paired_by : str, Series, dict or function, optional
+            What tasks of different groups share, such as a prompt.
+        level : float
+            The intervals' confidence. They need a random audit among the gold.
+
+        Returns
+        -------
+        DataFrame
+            For each two groups: `difference`, `low`, `high`, `n_tasks`, `n_audited` and `basis`.
+        """
+        with threads.limit(self.n_threads):
+            return self._auditor().compare(by, label, paired_by, level)
+
+    def audits_needed(self, width: float, by: Any = None, level: float = 0.95) -> int | None:
+        """Return how many more audited tasks make every interval this narrow; None if none do."""
+        with threads.limit(self.n_threads):
+            return self._auditor().audits_needed(width, by, level)
 
     @property
     def n_iter_(self) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,16 @@ from crowdfast._engine.by_part import Parts, by_part
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Convergence
 from crowdfast._engine.store import VoteStore
-from crowdfast._estimators.answer_gold import known_sets
+from crowdfast._estimators.answer_gold import for_correcting, known_sets
 from crowdfast._estimators.answer_model import AnswerModel
 from crowdfast._estimators.estimator import Format
 from crowdfast._estimators.saved.answer_formats import MULTILABEL_FIT
+from crowdfast._utils import threads
 from crowdfast._utils.errors import InputError
 from crowdfast._votes import Votes, as_votes
+
+if TYPE_CHECKING:
+    from crowdfast._diagnostics.answer_rates import RateAuditor
 
 
 @dataclass(eq=False)
@@ -119,6 +123,30 @@ class MultiLabel(AnswerModel[Ticker, TaskOptions]):
 
         return ticker_table(self.result_.model, self.result_.workers, level)
 
+    def rates(self, level: float = 0.95, by: Any = None) -> pd.DataFrame:
+        """Estimate the share of tasks that truly have each option, overall or in each group.
+
+        Parameters
+        ----------
+        level : float
+            The intervals' confidence.
+        by : str, Series, dict or function, optional
+            Each task's group: a kept column's name, or a value for each task id.
+
+        Returns
+        -------
+        DataFrame
+            By group and option: `rate`, `low`, `high`, `n_tasks`, `n_audited` and `basis`. Without
+            a random audit among the gold, `basis` is "unaudited" and there is no interval.
+        """
+        with threads.limit(self.n_threads):
+            return self._auditor().rates(level, by)
+
+    def _auditor(self) -> RateAuditor:
+        from crowdfast._diagnostics.answer_rates import RateAuditor
+
+        return RateAuditor(self.result_)
+
     def _summary(self) -> str:
         from crowdfast._diagnostics.ticker_table import summarise_sets
 
@@ -146,7 +174,8 @@ class MultiLabel(AnswerModel[Ticker, TaskOptions]):
             raise InputError("no answer ticks any option; name the options with classes=")
         gold, domain = known_sets(true_labels, store, domain)
         earlier = widened(last.model, locate(workers, last.workers), domain) if last else None
-        return *fit_ticker(store, workers, domain, gold, stopping, earlier), gold
+        chosen, drawn = for_correcting(gold, store)
+        return *fit_ticker(store, workers, domain, chosen, stopping, earlier, drawn), gold
 
     def _infer(
         self, store: VoteStore, workers: pd.Index, model: Ticker, gold: pd.DataFrame | None

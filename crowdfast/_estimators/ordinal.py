@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from crowdfast._components.ordinal.level_fit import fit_levels
-from crowdfast._components.ordinal.levels import OrdinalParameters
+from crowdfast._components.ordinal.levels import OrdinalParameters, level_values
 from crowdfast._data.matching import example
 from crowdfast._data.other_answers import label_numbers
 from crowdfast._engine.batch import Batch
@@ -20,8 +20,12 @@ from crowdfast._engine.result import FitResult, Start
 from crowdfast._estimators.aggregator import Aggregator
 from crowdfast._estimators.estimator import Format
 from crowdfast._estimators.saved.answer_formats import ORDINAL_FIT
+from crowdfast._utils import threads
 from crowdfast._utils.errors import InputError, warn
 from crowdfast._votes import as_votes
+
+if TYPE_CHECKING:
+    from crowdfast._diagnostics.answer_means import MeanAuditor
 
 MAX_LEVELS = 256
 
@@ -105,6 +109,30 @@ class Ordinal(Aggregator):
         table = rater_table(result.parameters.readings.scorer.raters, result.workers, level)
         return table.join(exact[["accuracy", "accuracy_low", "accuracy_high"]])
 
+    def means(self, level: float = 0.95, by: Any = None) -> pd.DataFrame:
+        """Estimate the true mean level, over all tasks or in each group.
+
+        Parameters
+        ----------
+        level : float
+            The intervals' confidence.
+        by : str, Series, dict or function, optional
+            Each task's group: a kept column's name, or a value for each task id.
+
+        Returns
+        -------
+        DataFrame
+            By group: `mean`, `low`, `high`, `n_tasks`, `n_audited` and `basis`. Without a random
+            audit among the gold, `basis` is "unaudited" and there is no interval.
+        """
+        with threads.limit(self.n_threads):
+            return self._auditor().means(level, by)
+
+    def _auditor(self) -> MeanAuditor:
+        from crowdfast._diagnostics.answer_means import MeanAuditor
+
+        return self.result_.once(MeanAuditor.of_levels)
+
     def _fit(self, source: Any, true_labels: Any) -> Self:
         return super()._fit(as_votes(source, self.n_threads, "ordinal"), true_labels)
 
@@ -141,12 +169,6 @@ def _check_levels(seen: Observations, start: Start) -> None:
             f"the gold label {example(between)} lies between the levels; for such gold use "
             "Ratings, or kind='numeric'"
         )
-
-
-def level_values(levels: pd.Index) -> Any:
-    """Return what each level counts as in a mean: itself, or its place from 0."""
-    numbers = label_numbers(levels)
-    return numbers if np.isfinite(numbers).all() else np.arange(len(levels), dtype=np.float64)
 
 
 def _expected(probas: Any, labels: Any) -> pd.Series:

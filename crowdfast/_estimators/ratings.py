@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -20,12 +20,16 @@ from crowdfast._engine.by_part import Parts, by_part
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Convergence
 from crowdfast._engine.store import VoteStore
-from crowdfast._estimators.answer_gold import known_numbers
+from crowdfast._estimators.answer_gold import for_correcting, known_numbers
 from crowdfast._estimators.answer_model import AnswerModel
 from crowdfast._estimators.estimator import Format
 from crowdfast._estimators.saved.answer_formats import RATINGS_FIT
+from crowdfast._utils import threads
 from crowdfast._utils.validation import check_number
 from crowdfast._votes import Votes
+
+if TYPE_CHECKING:
+    from crowdfast._diagnostics.answer_means import MeanAuditor
 
 
 @dataclass(eq=False)
@@ -119,6 +123,32 @@ class Ratings(AnswerModel[Scorer, TaskScores]):
 
         return rater_table(self.result_.model.raters, self.result_.workers, level)
 
+    def means(self, level: float = 0.95, by: Any = None) -> pd.DataFrame:
+        """Estimate the true mean rating, over all tasks or in each group.
+
+        Parameters
+        ----------
+        level : float
+            The intervals' confidence.
+        by : str, Series, dict or function, optional
+            Each task's group: a kept column's name, or a value for each task id.
+
+        Returns
+        -------
+        DataFrame
+            By group: `mean`, `low`, `high`, `n_tasks`, `n_audited` and `basis`. Without a random
+            audit among the gold, `basis` is "unaudited" and there is no interval.
+        """
+        with threads.limit(self.n_threads):
+            return self._auditor().means(level, by)
+
+    rates = means  # the name by which the other kinds of answer know it
+
+    def _auditor(self) -> MeanAuditor:
+        from crowdfast._diagnostics.answer_means import MeanAuditor
+
+        return MeanAuditor.of_ratings(self.result_)
+
     def _summary(self) -> str:
         from crowdfast._diagnostics.rater_table import summarise_ratings
 
@@ -149,12 +179,12 @@ class Ratings(AnswerModel[Scorer, TaskScores]):
         )
         tasks = store.backend(None, WORK).map(rating_rows, *terms)
         numbers = Numbers(tasks, own.n_votes, own.n_tasks, len(workers), own.overlap)
-        sample = None
-        if gold is not None:
-            rows, found = gold_tasks(store, gold.index)
-            sample = GoldSample.of(rating_rows(rows, *terms), gold.to_numpy()[found, None])
+        sample, (chosen, drawn) = None, for_correcting(gold, store)
+        if chosen is not None:
+            rows, found = gold_tasks(store, chosen.index)
+            sample = GoldSample.of(rating_rows(rows, *terms), chosen.to_numpy()[found, None])
         earlier = last.model.widened(locate(workers, last.workers)) if last else None
-        scorer, convergence = fit_scorer(numbers, sample, stopping, earlier)
+        scorer, convergence = fit_scorer(numbers, sample, stopping, earlier, drawn)
         low, high = check_scale(self.scale) if self.scale else scale_ends(numbers, gold, earlier)
         return replace(scorer, low=low, high=high), convergence, gold
 

@@ -29,8 +29,12 @@ def fit_ticker(
     gold: pd.DataFrame | None,
     stopping: Stopping,
     earlier: Ticker | None,
+    drawn: bool,
 ) -> tuple[Ticker, Convergence]:
-    """Fit on these workers and options. `earlier` and the columns of `gold` are on them too."""
+    """Fit on these workers and options. `earlier` and the columns of `gold` are on them too.
+
+    Gold that is known to have been `drawn` at random need not look it.
+    """
     own, n_options = store.outline, len(domain)
     places = locate(own.workers, workers), option_codes(own.domain, domain)
     cells, mapping = own.cells.renamed(len(workers), n_options + 1, *places)
@@ -59,11 +63,10 @@ def fit_ticker(
         labels = np.where(marker, -1.0, cells.label)[rows.cells]
         by_worker = Rows(rows.offsets, cells.worker[rows.cells], len(workers), values=labels)
         sample = GoldSample.of(by_worker, gold.to_numpy()[found])
-        others = _looks(few_tasks(tasks, own.n_votes), cells, rates.factors)
-        if len(sample.truth) and looks_random(
-            _looks(*_as_cells(sample, len(workers)), rates.factors), others
-        ):
-            fair = sample.after(fair)
+        if len(sample.truth):
+            both = _as_cells(sample, len(workers)), (few_tasks(tasks, own.n_votes), cells)
+            if drawn or looks_random(*(_looks(*some, rates.factors) for some in both)):
+                fair = sample.after(fair)
     rule = Calibration.without_gold(len(workers), n_options)
     if fair:
         truth = np.where(fair.truth < 0, np.nan, fair.truth)

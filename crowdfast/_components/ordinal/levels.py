@@ -12,12 +12,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from crowdfast._components.ordinal.near_misses import NearMisses
 from crowdfast._components.ratings.raters import rating_rows
 from crowdfast._components.ratings.scorer import Scorer, score
 from crowdfast._data.cells import Cells
+from crowdfast._data.other_answers import label_numbers
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.model import Parameters
 from crowdfast._engine.posterior import VoteCounts, count_votes
@@ -99,6 +101,12 @@ class OrdinalParameters(Parameters):
 
     def infer(self, batch: Batch) -> Any:
         return self.readings.blend(batch)[0]
+
+
+def level_values(levels: pd.Index) -> Floats:
+    """Return what each level counts as in a mean: itself, or its place from 0."""
+    numbers = label_numbers(levels)
+    return numbers if np.isfinite(numbers).all() else np.arange(len(levels), dtype=np.float64)
 
 
 def _tilted(masses: Floats, at: Floats, mean: Floats, share: float) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from crowdfast._components.gold_tasks import GoldSample, looks_random
 from crowdfast._components.ratings.gold_curve import GoldCurve, fit_curve, fit_offset
 from crowdfast._components.ratings.rater_fit import Numbers, fit_raters
-from crowdfast._components.ratings.raters import Raters, infer, posterior_of, residuals
+from crowdfast._components.ratings.raters import Raters, infer, residuals
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Convergence
 from crowdfast._engine.rows import Rows
@@ -49,14 +49,21 @@ class Scorer:
 
 
 def fit_scorer(
-    numbers: Numbers, gold: GoldSample | None, stopping: Stopping, earlier: Scorer | None
+    numbers: Numbers,
+    gold: GoldSample | None,
+    stopping: Stopping,
+    earlier: Scorer | None,
+    drawn: bool = False,
 ) -> tuple[Scorer, Convergence]:
-    """Fit the raters without gold, which thousands of other tasks would outvote, then correct."""
+    """Fit the raters without gold, which thousands of other tasks would outvote, then correct.
+
+    Gold that is known to have been `drawn` at random need not look it.
+    """
     raters, convergence = fit_raters(numbers, stopping, earlier.raters if earlier else None)
     fair, curve = (earlier.gold, earlier.curve) if earlier else (None, None)
     if gold and len(gold.truth):
         rows = gold.rows(numbers.n_workers)
-        if looks_random(_looks(rows, raters), _looks(numbers.few, raters)):
+        if drawn or looks_random(_looks(rows, raters), _looks(numbers.few, raters)):
             fair = gold.after(fair)
         else:
             curve = fit_offset(rows, gold.truth[:, 0], raters)
@@ -76,8 +83,16 @@ def score(rows: Rows, out: Floats, scorer: Scorer) -> float:
     return 0.0
 
 
+def disagreement(rows: Rows, out: Floats, raters: Raters) -> float:
+    """Write what `infer` does, and then each task's mean squared residual, in variances of noise."""
+    infer(rows, out, raters)
+    errors = residuals(rows, raters, out[:, 0])
+    errors.data **= 2
+    out[:, 2] = errors @ np.ones(errors.shape[1]) / np.maximum(np.diff(rows.offsets), 1)
+    return 0.0
+
+
 def _looks(rows: Rows, raters: Raters) -> Floats:
     """Return what gold might be chosen for: each task's score, and how its raters disagree."""
-    scores, lengths = posterior_of(rows, raters)[:, 0], np.diff(rows.offsets)
-    squares = np.add.reduceat(residuals(rows, raters, scores).data ** 2, rows.offsets[:-1])
-    return np.column_stack([scores, squares / lengths])
+    disagreement(rows, found := np.empty((len(rows), 3)), raters)
+    return found[:, ::2]

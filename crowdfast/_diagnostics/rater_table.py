@@ -40,8 +40,8 @@ def rater_table(raters: Raters, workers: pd.Index, level: float) -> pd.DataFrame
         "bias_low": bias - reach,
         "bias_high": bias + reach,
         "scale": raters.slope,
-        "noise": np.sqrt(_noise_variance(raters)),
-        "correlation": _correlation(raters),
+        "noise": np.sqrt(raters.noise_variance),
+        "correlation": _correlation(raters, raters.slope),
         "weight": weight / np.average(weight, weights=n),
     }
     table = pd.DataFrame(measures, workers) * (1 if raters.measured else np.nan)
@@ -54,19 +54,15 @@ def rater_flags(raters: Raters) -> Offsets:
     """Flag those whose ratings do not follow the scores. Harshness is no fault."""
     if not raters.measured:
         return np.full(len(raters.bias), -1)
-    skill = _correlation(raters)
+    skill = _correlation(raters, raters.own_slopes())
     # A rater who was given only tasks that are alike had little chance to show any skill.
     chances = raters.n_votes * np.minimum(raters.seen_variance / raters.score_variance, 1)
     return flags_of(skill, 1 / np.sqrt(chances + 1e-9), of_good_worker(skill, raters.n_votes))
 
 
-def _noise_variance(raters: Raters) -> Floats:
-    return raters.noise * raters.dof / (raters.dof - 2)
-
-
-def _correlation(raters: Raters) -> Floats:
-    signal = raters.slope * np.sqrt(raters.score_variance)
-    return np.asarray(signal / np.sqrt(signal**2 + _noise_variance(raters)))
+def _correlation(raters: Raters, slope: Floats) -> Floats:
+    signal = slope * np.sqrt(raters.score_variance)
+    return np.asarray(signal / np.sqrt(signal**2 + raters.noise_variance))
 
 
 def summarise_ratings(result: RatingsResult) -> str:

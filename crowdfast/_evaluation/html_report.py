@@ -7,7 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from crowdfast._estimators.aggregator import Aggregator
+from crowdfast._estimators.multilabel import MultiLabel
 from crowdfast._estimators.ranker import Ranker
+from crowdfast._estimators.ratings import Ratings
+from crowdfast._evaluation.answer_reports import options_section, ratings_section
 from crowdfast._evaluation.findings import labels_section
 from crowdfast._evaluation.page_writer import Destination, Section, check_packages, write_page
 from crowdfast._evaluation.ranking_report import ranking_section
@@ -18,6 +21,8 @@ from crowdfast._utils.errors import InputError
 _SECTIONS: dict[type, Callable[[Any, Any, float], Section]] = {
     Aggregator: labels_section,
     Ranker: ranking_section,
+    Ratings: ratings_section,
+    MultiLabel: options_section,
 }
 
 

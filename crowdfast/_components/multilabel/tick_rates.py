@@ -26,6 +26,7 @@ from crowdfast._utils.arrays import Codes, Floats
 
 ABSENT, PRESENT = 0, 1
 FACTOR_TICKS, _PAIR_TICKS = 2.0, 5.0  # pseudo-counts that hold factors near 1
+_CROWD_TICKS = 5.0  # and the crowd's rates near their start
 _TASKS = 0.5  # pseudo-count of tasks with each option, and without
 #: Pairs get factors up to this many options, and while they are few or have a vote each.
 _PAIRED_OPTIONS, _FEW_PAIRS = 64, 1 << 14
@@ -141,7 +142,7 @@ def _believing(factors: Factors) -> Factors:
 
 
 def _unknown(cells: Cells, counts: Floats, n_paired: int) -> TickRates:
-    """Start from workers who find two options in three, and whose ticks are a fifth false."""
+    """Start from workers who find four options in five, and whose ticks are a quarter false."""
     n_options = cells.n_classes - 1
     answers = counts[cells.label == n_options].sum()
     share = (counts.sum() - answers + 1) / (answers * n_options + 2)
@@ -152,7 +153,7 @@ def _unknown(cells: Cells, counts: Floats, n_paired: int) -> TickRates:
         (cells.n_workers, n_paired, 2),
         n_options,
     ]
-    factors = Factors(*map(np.ones, shapes))._replace(crowd=np.array([share / 5, 1.1]))
+    factors = Factors(*map(np.ones, shapes))._replace(crowd=np.array([share / 4, 1.6]))
     return TickRates(factors, Factors(*map(np.zeros, shapes)))
 
 
@@ -182,7 +183,7 @@ def _fit(
     ticks, paired = cells.label < n_options, start.pair.shape[1] > 0
     worker, option, n_ticks = cells.worker[ticks], cells.label[ticks], counts[ticks]
     answers = np.bincount(cells.worker[~ticks], counts[~ticks], n_workers)
-    pseudo = (1.0, FACTOR_TICKS, FACTOR_TICKS, _PAIR_TICKS)
+    pseudo = (_CROWD_TICKS, FACTOR_TICKS, FACTOR_TICKS, _PAIR_TICKS)
     shapes = [n + known for n, known in zip(pseudo, before.evidence, strict=False)]
     scales = [shape / centre for shape, centre in zip(shapes, before.factors, strict=False)]
 

@@ -16,6 +16,7 @@ import pandas as pd
 from scipy.special import expit
 
 from crowdfast._components.ordinal.near_misses import NearMisses
+from crowdfast._components.ratings.gold_curve import MEASURING_GOLD
 from crowdfast._components.ratings.raters import rating_rows
 from crowdfast._components.ratings.scorer import Scorer, score
 from crowdfast._data.cells import Cells
@@ -59,7 +60,7 @@ class Readings:
         found = np.empty((len(rows), 2))
         score(rows, found, self.scorer)
         mean, variance = found.T
-        if self.scorer.n_gold:
+        if self.scorer.n_gold >= MEASURING_GOLD:
             variance = np.maximum(variance - _ROUNDING, _SHARPEST * variance)
         else:
             variance = variance + self.shared_error
@@ -71,7 +72,7 @@ class Readings:
         masses /= masses.sum(axis=0)
         # Where raters err together, the continuum says less. The task's own votes then shape its
         # probabilities, and the score sets only their mean.
-        if not self.scorer.curve:
+        if self.scorer.n_gold < MEASURING_GOLD:
             lengths = np.diff(rows.offsets)
             assert rows.values is not None
             levels = np.searchsorted(at, rows.values[rows.offsets[0] : rows.offsets[-1]])

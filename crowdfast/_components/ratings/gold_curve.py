@@ -7,23 +7,29 @@ in the score and on the busiest workers' residuals, under a prior centred on no 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from crowdfast._components.ratings.raters import Raters, posterior_of, residuals
 from crowdfast._engine.rows import Rows
 from crowdfast._utils.arrays import Floats
 
 #: Prior deviations of the offset, slope and bend, in standard deviations of a vote.
-_CURVE = np.array([1.0, 0.4, 0.1])
-#: The gold's evidence chooses how far to stretch the whole prior, and the workers' deviation in it.
-_STRETCHES, _WORKER_DEVIATIONS = (0.3, 1.0, 5.0, 100.0), (0.1, 0.3, 1.0)
-_DEPARTURE = 1.0  # the log-evidence that a choice other than the second of each must gain
-_MAX_WORKERS = 64
+_CURVE = np.array([0.3, 0.2, 0.06])
+#: Crowds are mostly near the truth, and now and then far from it. So the prior is a mixture: of
+#: that curve stretched, and of workers' deviations (in errors), each with this probability.
+_STRETCHES = {1.0: 0.8, 4.0: 0.15, 30.0: 0.03, 1000.0: 0.02}
+_WORKER_DEVIATIONS = {0.4: 0.9, 2.0: 0.1}
+#: With fewer gold tasks than this, the error that raters share is more guessed than measured.
+MEASURING_GOLD = 10
+_MAX_WORKERS = 40
 _BEND_ENDS = 3.0  # standard deviations past which the curve goes on straight
 _ERROR_TASKS, _SHARED = 2, 0.3  # the error starts from these tasks, sharing this much of the noise
-_ERRORS = np.geomspace(1e-4, 1e4, 200)  # variances tried, over that start's
+_ERRORS = np.geomspace(1e-2, 1e4, 200)  # variances tried, over that start's
 
 
 @dataclass(frozen=True)
@@ -61,37 +67,55 @@ def fit_curve(rows: Rows, truth: Floats, raters: Raters) -> GoldCurve:
     evened = 1 / np.sqrt(_relative_error(variance, usual))
     design = np.column_stack([_curve_terms(score, raters), shares[:, busiest].toarray()])
     design, errors = design * evened[:, None], (truth - raters.centre - score) * evened
-    unit = np.sqrt(raters.score_variance + raters.usual_noise)
-    start = min(usual + _SHARED * raters.usual_noise, np.mean(errors**2) + 1e-12 * unit**2)
-    tried = (start * _ERRORS)[:, None]
+    unit, n = np.sqrt(raters.score_variance + raters.usual_noise), len(_CURVE)
+    start = usual + _SHARED * raters.usual_noise
+    if len(errors) >= MEASURING_GOLD:
+        left = errors - design[:, :n] @ np.linalg.lstsq(design[:, :n], errors)[0]
+        start = left @ left / (len(errors) - n) + 1e-12 * unit**2
 
-    choices = []
-    for deviation in _WORKER_DEVIATIONS:
-        prior = unit * np.append(_CURVE, np.full(len(busiest), deviation))
-        left, singular, _ = np.linalg.svd(design * prior, full_matrices=False)
-        along = left.T @ errors
-        across = max(0.0, errors @ errors - along @ along) + _ERROR_TASKS * start
-        n_across = len(errors) - len(along) + _ERROR_TASKS
-        for stretch in _STRETCHES:
-            total = (stretch * singular) ** 2 + tried
-            loss = (along**2 / total + np.log(total)).sum(axis=1)
-            loss += (across / tried + n_across * np.log(tried))[:, 0]
-            departures = (stretch != _STRETCHES[1]) + (deviation != _WORKER_DEVIATIONS[1])
-            best = loss.argmin()
-            choices.append(
-                (loss[best] / 2 + _DEPARTURE * departures, tried[best, 0], stretch * prior)
-            )
-    _, error, prior = min(choices, key=lambda choice: choice[0])
+    fits, odds = [], []
+    reduced = np.linalg.qr(np.column_stack([design, errors]), mode="r")
+    for (stretch, first), (deviation, second) in product(
+        _STRETCHES.items(), _WORKER_DEVIATIONS.items()
+    ):
+        prior = np.append(stretch * unit * _CURVE, np.full(len(busiest), deviation * start**0.5))
+        prior *= min(1, len(errors) / MEASURING_GOLD)  # a few tasks cannot show that they are typical
+        fits.append(_regress(reduced, len(errors), prior, start))
+        odds.append(fits[-1].log_evidence + np.log(first * second))
+    chances = softmax(odds)
+    terms = chances @ [fit.terms for fit in fits]
+    spreads = [fit.covariance + np.outer(fit.terms - terms, fit.terms - terms) for fit in fits]
+    covariance, error = np.tensordot(chances, spreads, 1), chances @ [fit.error for fit in fits]
 
-    scaled = design * prior
-    covariance = np.linalg.inv(scaled.T @ scaled / error + np.eye(len(prior)))
-    terms = prior * (covariance @ (scaled.T @ errors) / error)
-    n, weights = len(_CURVE), np.zeros(len(raters.bias))
+    weights = np.zeros(len(raters.bias))
     weights[busiest] = terms[n:]
     # The doubt about workers' weights is spread evenly over the tasks.
-    error += np.sum((scaled[:, n:] @ covariance[n:, n:]) * scaled[:, n:]) / len(errors)
-    covariance = covariance[:n, :n] * np.outer(prior[:n], prior[:n])
-    return GoldCurve(terms[:n], covariance, weights, float(error), usual, len(errors))
+    error += np.sum((design[:, n:] @ covariance[n:, n:]) * design[:, n:]) / len(errors)
+    return GoldCurve(terms[:n], covariance[:n, :n].copy(), weights, float(error), usual, len(errors))
+
+
+class _Regression(NamedTuple):
+    terms: Floats
+    covariance: Floats
+    error: float
+    log_evidence: float
+
+
+def _regress(reduced: Floats, n_tasks: int, prior: Floats, start: float) -> _Regression:
+    """Regress the last column on the others, with the likeliest variance of error.
+
+    `reduced` has the inner products of the columns on `n_tasks` rows.
+    """
+    left, singular, right = np.linalg.svd(reduced[:, :-1] * prior, full_matrices=False)
+    along, tried = left.T @ reduced[:, -1], (start * _ERRORS)[:, None]
+    across = np.sum((reduced[:, -1] - left @ along) ** 2) + _ERROR_TASKS * start
+    total = singular**2 + tried
+    loss = (along**2 / total + np.log(total)).sum(axis=1)
+    loss += (across / tried + (n_tasks - len(along) + _ERROR_TASKS) * np.log(tried))[:, 0]
+    best = loss.argmin()
+    terms = prior * (right.T @ (singular * along / total[best]))
+    covariance = np.eye(len(prior)) - right.T * (singular**2 / total[best]) @ right
+    return _Regression(terms, covariance * np.outer(prior, prior), tried[best, 0], -loss[best] / 2)
 
 
 def fit_offset(rows: Rows, truth: Floats, raters: Raters) -> GoldCurve:

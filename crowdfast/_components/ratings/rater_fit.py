@@ -16,6 +16,7 @@ import numpy as np
 
 from crowdfast._components.gold_tasks import few_tasks
 from crowdfast._components.ratings.raters import (
+    SLOPE_VARIANCE,
     Moments,
     Raters,
     TaskPrior,
@@ -23,6 +24,7 @@ from crowdfast._components.ratings.raters import (
     posterior_of,
     residuals,
 )
+from crowdfast._data.other_answers import LARGEST
 from crowdfast._engine.backend import Backend
 from crowdfast._engine.driver import Run, Stopping
 from crowdfast._engine.em import Convergence
@@ -34,7 +36,6 @@ from crowdfast._utils.arrays import Floats
 #: this kurtosis, unless over this share of votes tie: a pile at zero is no sign of outliers.
 _LIGHT, _HEAVY, _MOST_KURTOSIS, _MOST_TIES = 15.0, 4.0, 5.0, 0.15
 _FAR = 8.0  # residuals count as no more than this, so that one slip does not change the tails
-_SLOPE_VARIANCE = 0.3**2
 #: A worker's noise starts from this many votes at the crowd's, and this share of their own votes
 #: more. Without the share, two copies of one judge would seem flawless, and outvote everybody.
 _NOISE_VOTES, _NOISE_SHARE = 5.0, 0.1
@@ -45,6 +46,7 @@ _LEAST_SIGNAL = 0.2  # of the variance of scores; so that no fit shrinks them al
 _KURTOSIS = 3.0  # a sample variance's own variance, times its size, allowing for long tails
 #: A sample needs this many votes, and this many for each worker beyond one a task.
 _SAMPLE_VOTES, _SAMPLE_VOTES_EACH = 100_000, 100
+_QUEUE_HOLD = 10.0  # precision of a slope's prior, for each vote, if queues explain every score
 _ROUGH_PASSES = 30
 _PRECISE = 0.02  # a gain this small for each worker moves none by much of a standard error
 
@@ -86,6 +88,7 @@ def fit_raters(
     assert few.values is not None
     low, centre, high = np.quantile(few.values, [0.25, 0.5, 0.75])
     unit = float((high - low) / 1.35 or few.values.std() or abs(centre) or 1)
+    unit = max(unit, 1 / LARGEST)
     raters = earlier or _unknown(numbers.n_workers, float(centre), unit)
     unit = max(unit, math.sqrt(raters.usual_noise))
     if not numbers.overlap:
@@ -212,6 +215,7 @@ def _with_queues(raters: Raters, m: Moments) -> tuple[Raters, TaskPrior]:
         score_mean=mean,
         score_variance=max(variance - error, _LEAST_SIGNAL * variance),
     )
+    signal *= raters.dof / (raters.dof + 2)  # from a variance to a Student-t's parameter
     alike = np.ptp(means) == 0 and np.ptp(signal) == 0
     return raters, TaskPrior(means[0], signal[0]) if alike else TaskPrior(means, signal)
 
@@ -227,12 +231,15 @@ def _fit_affine(
     """Fit each worker's bias, slope and noise, with priors centred on what was known `before`."""
     known = before.n_votes / before.noise
     on_bias, on_both = known + 1 / before.bias_variance, known * before.seen_mean
-    on_slope = known * (before.seen_variance + before.seen_mean**2) + 1 / _SLOPE_VARIANCE
+    steadiness = known * (before.seen_variance + before.seen_mean**2) + 1 / SLOPE_VARIANCE
+    # Where queues differ, their priors are rough, and a slope would mostly make up for that.
+    held = _QUEUE_HOLD * min(1.0, np.var(queues.mean) / start.score_variance) ** 2
 
     def step(state: _Affine) -> tuple[float, _Affine, tuple[Raters, Moments]]:
         raters = replace(start, **state._asdict())
         bound, sums = tasks.sum(e_step, raters, queues)
         m, noise = Moments(*np.ascontiguousarray(sums.T)), state.noise
+        on_slope = steadiness + held * m.n_votes
         bias, slope = state.bias - before.bias, state.slope - before.slope
         pull_bias, pull_slope = on_bias * bias + on_both * slope, on_both * bias + on_slope * slope
         pseudo, earlier = _NOISE_VOTES + _NOISE_SHARE * m.n_votes, before.n_votes

@@ -20,6 +20,7 @@ from crowdfast._utils.arrays import Codes, Floats
 #: in what the numbers mean. Their say grows until the second.
 _ATTENTION = (0.05, 0.2)
 _MOST_LUCK = 0.15  # of that share, what may be put down to chance
+SLOPE_VARIANCE = 0.3**2  # of their prior, about 1
 _GOOD_QUANTILE = 0.8  # of workers, by vote
 _UNSHRUNK = 1e18  # widens a prior until it moves no score
 
@@ -88,6 +89,16 @@ class Raters:
             seen_variance=take(self.seen_variance, 0),
         )
 
+    @property
+    def noise_variance(self) -> Floats:
+        """The variance of Gaussian noise that would be fitted with each worker's `noise`."""
+        return self.noise * (self.dof + 2) / self.dof
+
+    def own_slopes(self) -> Floats:
+        """Return the slopes without their prior's pull toward 1."""
+        pull = self.noise / (SLOPE_VARIANCE * self.n_votes * self.seen_variance + self.noise / 4)
+        return self.slope + (self.slope - 1) * pull
+
     def attention(self) -> Floats:
         """Return 0 for workers whose answers do not rise with the score, and 1 for the rest."""
         good = of_good_worker(self.slope, self.n_votes)
@@ -101,7 +112,13 @@ class Raters:
     def anchored(self) -> Raters:
         """Rescale scores to be the mean rating that the attentive workers would give."""
         say = self.n_votes * self.attention()
-        slope, bias = np.average(self.slope, weights=say), np.average(self.bias, weights=say)
+        say, means = say / say.sum(), self.seen_mean
+        # Slopes are measured within each worker's tasks, and say nothing of the gaps between queues.
+        mean, within = say @ means, say @ self.seen_variance + 1e-12 * self.score_variance
+        between = say @ (means - mean) ** 2
+        between = max(0.0, between - 2 * within * (say @ (1 / np.maximum(self.n_votes, 1))))
+        slope = (within * (say @ self.slope) + between) / (within + between)
+        bias = say @ (self.bias + self.slope * means) - slope * mean
         return replace(
             self,
             bias=self.bias - self.slope * bias / slope,

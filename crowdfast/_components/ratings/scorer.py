@@ -16,8 +16,6 @@ from crowdfast._engine.em import Convergence
 from crowdfast._engine.rows import Rows
 from crowdfast._utils.arrays import Codes, Floats
 
-#: With fewer gold tasks than this, the error that raters share is more guessed than measured.
-MEASURING_GOLD = 10
 _SLICE = 1 << 16  # tasks corrected at a time
 
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
+from crowdfast._components.ratings.gold_curve import MEASURING_GOLD
 from crowdfast._components.ratings.rater_fit import Numbers
 from crowdfast._components.ratings.raters import rating_rows
-from crowdfast._components.ratings.scorer import MEASURING_GOLD, Scorer, score
+from crowdfast._components.ratings.scorer import Scorer, score
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import locate
 from crowdfast._data.other_answers import cell_numbers

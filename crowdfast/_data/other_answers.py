@@ -117,9 +117,8 @@ def _grouped(
     fates = (found.dropped, "left out"), (found.kept, "kept")
     notes = *table.notes, *(f"{counted(n, 'repeated vote')} {to}" for n, to in fates if n)
     ids = table.task.values.rename("task"), workers.rename("worker")
-    return GroupedVotes(
-        *ids, domain, cells, found.offsets, found.codes, found.overlap, notes, found.values
-    )
+    arrays = found.offsets, found.codes, found.overlap, notes, found.values
+    return GroupedVotes(*ids, domain, cells, *arrays, n_repeats=found.dropped + found.kept)
 
 
 def label_numbers(labels: pd.Index) -> Floats:

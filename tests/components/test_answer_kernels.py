@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from bench import kind_crowds, numpy_kinds
 
 import crowdfast as cf
+from bench import kind_crowds, numpy_kinds
 from crowdfast._components.multilabel.option_odds import Calibration, candidates
 from crowdfast._components.multilabel.tick_rates import Factors, tick_table
 from crowdfast._engine.rows import Rows
@@ -27,7 +27,9 @@ def test_ratings_pass(build, own_priors, wild, sweeps, tolerance):
 
     prior = [np.bincount(task, table[worker, k]) / lengths for k in (3, 4)]
     model = table[:, 0], table[:, 1], 1 / table[:, 2], *(prior if own_priors else (0.1, 2)), 15
-    score, spread, weight, expected = numpy_kinds.ratings_e_step(task, worker, value, *model, sweeps)
+    score, spread, weight, expected = numpy_kinds.ratings_e_step(
+        task, worker, value, *model, sweeps
+    )
     np.testing.assert_allclose(out, np.column_stack([score, spread]), atol=tolerance)
     assert bound == pytest.approx(expected, rel=tolerance / 100)
     slope, z, v = table[worker, 0], score[task], spread[task]

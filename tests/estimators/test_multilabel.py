@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from bench.kind_crowds import tickers
 from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdfast as cf
+from bench.kind_crowds import tickers
 
 CROWD = tickers()
 VOTES, TRUTH = CROWD.votes, CROWD.truth
@@ -24,14 +24,20 @@ def brier(probas, truth=TRUTH):
 
 def shares(votes):
     ticks = votes.explode("label", ignore_index=True)
-    return pd.crosstab(ticks["task"], ticks["label"]).div(votes.groupby("task").size(), axis=0).fillna(0)
+    return (
+        pd.crosstab(ticks["task"], ticks["label"])
+        .div(votes.groupby("task").size(), axis=0)
+        .fillna(0)
+    )
 
 
 def as_lists(truth):
     return truth.apply(lambda row: [*row.index[row]], axis=1)
 
 
-@pytest.mark.parametrize("sizes", [(1000, 30, 5, 8), (1000, 30, 5, 300), (2000, 30, 2, 8), (1000, 600, 3, 8)])
+@pytest.mark.parametrize(
+    "sizes", [(1000, 30, 5, 8), (1000, 30, 5, 300), (2000, 30, 2, 8), (1000, 600, 3, 8)]
+)
 def test_it_beats_the_majority(sizes):
     crowd = tickers(*sizes)
     model, voted = cf.MultiLabel().fit(crowd.votes), shares(crowd.votes)
@@ -44,7 +50,7 @@ def test_it_beats_the_majority(sizes):
 
 def test_workers_are_recovered_and_spammers_flagged():
     votes, rng = VOTES.copy(), np.random.default_rng(1)
-    habits = {0: lambda: [], 1: lambda: [*TRUTH], 2: lambda: [*rng.choice(TRUTH.columns, 2)]}
+    habits = {0: list, 1: lambda: [*TRUTH], 2: lambda: [*rng.choice(TRUTH.columns, 2)]}
     votes["label"] = [habits[w]() if w < 3 else own for _, w, own in votes.to_numpy()]
     table = cf.MultiLabel().fit(votes).worker_table()
     assert table["flag"].dropna().to_dict() == dict.fromkeys(range(3), "spammer")

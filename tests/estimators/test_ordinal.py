@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from bench.kind_crowds import levels
 from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdfast as cf
+from bench.kind_crowds import levels
 
 CROWD = levels()
 VOTES, TRUTH = CROWD.votes, CROWD.truth

@@ -79,7 +79,9 @@ def fit_curve(rows: Rows, truth: Floats, raters: Raters) -> GoldCurve:
         _STRETCHES.items(), _WORKER_DEVIATIONS.items()
     ):
         prior = np.append(stretch * unit * _CURVE, np.full(len(busiest), deviation * start**0.5))
-        prior *= min(1, len(errors) / MEASURING_GOLD)  # a few tasks cannot show that they are typical
+        prior *= min(
+            1, len(errors) / MEASURING_GOLD
+        )  # a few tasks cannot show that they are typical
         fits.append(_regress(reduced, len(errors), prior, start))
         odds.append(fits[-1].log_evidence + np.log(first * second))
     chances = softmax(odds)
@@ -91,7 +93,9 @@ def fit_curve(rows: Rows, truth: Floats, raters: Raters) -> GoldCurve:
     weights[busiest] = terms[n:]
     # The doubt about workers' weights is spread evenly over the tasks.
     error += np.sum((design[:, n:] @ covariance[n:, n:]) * design[:, n:]) / len(errors)
-    return GoldCurve(terms[:n], covariance[:n, :n].copy(), weights, float(error), usual, len(errors))
+    return GoldCurve(
+        terms[:n], covariance[:n, :n].copy(), weights, float(error), usual, len(errors)
+    )
 
 
 class _Regression(NamedTuple):

@@ -1,10 +1,13 @@
 from . import efficiency as efficiency
 from . import kernels as kernels
+from . import metrics as metrics
+from ._data.comparisons import Comparisons as Comparisons
 from ._data.simulate import simulate as simulate
 from ._diagnostics.agreement.agreement_table import agreement as agreement
 from ._diagnostics.agreement.coefficients import fleiss_kappa as fleiss_kappa
 from ._diagnostics.agreement.coefficients import krippendorff_alpha as krippendorff_alpha
 from ._diagnostics.agreement.cohen import cohen_kappa as cohen_kappa
+from ._estimators.bradley_terry import BradleyTerry as BradleyTerry
 from ._estimators.consensus import Consensus as Consensus
 from ._estimators.cooperative import Cooperative as Cooperative
 from ._estimators.cooperative_classifier import CooperativeClassifier as CooperativeClassifier
@@ -13,15 +16,22 @@ from ._estimators.cross_validation import cross_val_proba as cross_val_proba
 from ._estimators.dawid_skene import DawidSkene as DawidSkene
 from ._estimators.default import aggregate as aggregate
 from ._estimators.glad import GLAD as GLAD
+from ._estimators.gold_majority import GoldMajorityVote as GoldMajorityVote
+from ._estimators.kos import KOS as KOS
 from ._estimators.loading import load as load
 from ._estimators.mace import MACE as MACE
 from ._estimators.majority import MajorityVote as MajorityVote
+from ._estimators.mmsr import MMSR as MMSR
 from ._estimators.multilabel import MultiLabel as MultiLabel
+from ._estimators.noisy_bradley_terry import NoisyBradleyTerry as NoisyBradleyTerry
+from ._estimators.noisy_bradley_terry import rank as rank
 from ._estimators.one_coin import OneCoinDawidSkene as OneCoinDawidSkene
 from ._estimators.ordinal import Ordinal as Ordinal
 from ._estimators.ratings import Ratings as Ratings
 from ._estimators.raykar import RaykarClassifier as RaykarClassifier
 from ._estimators.stochastic_lda import StochasticLDA as StochasticLDA
+from ._estimators.wawa import Wawa as Wawa
+from ._estimators.zero_based_skill import ZeroBasedSkill as ZeroBasedSkill
 from ._evaluation.html_report import write_report as write_report
 from ._evaluation.judges import effective_judges as effective_judges
 from ._evaluation.plots import plot_accuracy_by_votes as plot_accuracy_by_votes
@@ -30,9 +40,11 @@ from ._evaluation.plots import plot_confidence as plot_confidence
 from ._evaluation.plots import plot_confusion as plot_confusion
 from ._evaluation.plots import plot_followers as plot_followers
 from ._evaluation.plots import plot_workers as plot_workers
+from ._evaluation.ranking_report import plot_ranking as plot_ranking
 from ._io import read_features as read_features
 from ._io import read_gold as read_gold
 from ._io import read_soft_labels as read_soft_labels
+from ._io.comparison_sheets import read_comparisons as read_comparisons
 from ._utils.config import set_config as set_config
 from ._utils.errors import ConvergenceWarning as ConvergenceWarning
 from ._utils.errors import CrowdfastWarning as CrowdfastWarning
@@ -42,9 +54,3 @@ from ._votes import read_questions as read_questions
 from ._votes import read_votes as read_votes
 
 __version__: str
-from ._data.comparisons import Comparisons as Comparisons
-from ._estimators.bradley_terry import BradleyTerry as BradleyTerry
-from ._estimators.noisy_bradley_terry import NoisyBradleyTerry as NoisyBradleyTerry
-from ._estimators.noisy_bradley_terry import rank as rank
-from ._evaluation.ranking_report import plot_ranking as plot_ranking
-from ._io.comparison_sheets import read_comparisons as read_comparisons

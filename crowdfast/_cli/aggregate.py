@@ -1,27 +1,26 @@
 """`crowdfast aggregate`."""
 
 import os
+import re
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import crowdfast
 from crowdfast._cli.cluster import check_folder, read_on_cluster
-from crowdfast._cli.models import DEFAULT, ModelName, find_aggregator
+from crowdfast._cli.features import fit_with_features
+from crowdfast._cli.fitting import fit_one, joined, load, titled
+from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
 from crowdfast._cli.reading import Reading, reads_votes, split
-from crowdfast._utils.errors import InputError, counted
+from crowdfast._utils.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from crowdfast._estimators.advice import WorkerAdvice
-    from crowdfast._estimators.aggregator import Aggregator
-
-#: The classifier that adds features to each model of the workers.
-_CLASSIFIERS = {"DawidSkene": "RaykarClassifier", "Cooperative": "CooperativeClassifier"}
+    from crowdfast._votes import Votes
 
 
 @reads_votes
@@ -29,6 +28,24 @@ def aggregate(
     reading: Reading,
     output: Output = None,
     model: ModelName = DEFAULT,
+    by_class: Annotated[
+        bool, typer.Option("--by-class", help="Add each class's probability and count of votes.")
+    ] = False,
+    top: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Write a row for each task's N likeliest classes."),
+    ] = None,
+    same_source: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORKER,...",
+            help="Workers who share their errors, such as 'gpt*'. Give it again for each source.",
+        ),
+    ] = None,
+    prior: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Another model's probabilities: a column a class."),
+    ] = None,
     features: Annotated[
         str | None, typer.Option(metavar="FILE", help="Learn from these numbers by task too.")
     ] = None,
@@ -56,41 +73,113 @@ def aggregate(
     ] = None,
 ) -> None:
     """Write each task's label and confidence."""
+    given = {"--by-class": by_class, "--top": top, "--same-source": same_source, "--prior": prior}
+    given |= {"--features": features, "--from": earlier, "--scheduler": scheduler}
+    _check_together({**given, "--model": model not in (DEFAULT, "consensus")})
     if refit and not earlier:
         raise InputError("--refit needs --from, with the model to start from")
-    if features and earlier:
-        raise InputError("--features fits a new model, so it cannot go with --from")
     if save and str(save) == "-":
         raise InputError("--save needs a file's name")
     if save and output and os.path.realpath(save) == os.path.realpath(output):
         raise InputError("--save and --output must be different files")
-    if features and scheduler:
-        raise InputError("--features cannot go with --scheduler; classifiers take Dask in Python")
-    check_output(None if scheduler else output, [*reading.inputs, features, earlier])
-    check_output(save, [*reading.inputs, features], table=False)
+    check_output(None if scheduler else output, [*reading.inputs, features, prior, earlier])
+    check_output(save, [*reading.inputs, features, prior], table=False)
+
+    def fit(question: str, votes: "Votes", gold: Any) -> Any:
+        if saved is None:
+            sources = _sources(same_source, votes)
+            fitted = fit_one(question, votes, gold, model, reading.threads, sources, beliefs)
+        else:
+            fitted = (saved.fit if refit else saved.partial_fit)(votes, true_labels=gold)
+        say(titled(question, str(fitted)))
+        return fitted
 
     with _guarding(save):
-        if features:
-            fitted = _fit_with_features(reading, features, model)
-            write(_labels(fitted), output, reading.threads)
-            _save(fitted, save)
-            return
-        fitted = _load(earlier, model, refit) if earlier else find_aggregator(model)()
-        fitted.n_threads = reading.threads
-        fit = fitted.partial_fit if earlier and not refit else fitted.fit
+        saved = _continuing(earlier, model, refit, reading) if earlier else None
+        beliefs = _read_prior(prior, reading) if prior else None
         if scheduler:
             from crowdfast._engine.dask.parquet_folders import connect, write_parquet
 
             folder = check_folder(output)
             with connect(scheduler, reading.threads):
-                fit(read_on_cluster(reading), true_labels=reading.gold)
-                write_parquet(_labels(fitted), folder)
+                fitted = fit("", votes := read_on_cluster(reading), votes.gold_with(reading.gold))
+                write_parquet(fitted.task_table(), folder)
                 say(f"wrote the labels to {folder}")
                 _save(fitted, save)
+            return
+        if features:
+            fitted, votes = fit_with_features(reading, features, model)
+            say(str(fitted))
+            tables = {"": _with_kept(fitted.task_table(), votes.kept)}
         else:
-            votes, gold = reading.read()
-            write(_labels(fit(votes, true_labels=gold)), output, reading.threads)
-            _save(fitted, save)
+            tables, lone = {}, save or earlier or prior
+            for name, (votes, gold) in (
+                {"": reading.read()} if lone else reading.questions()
+            ).items():
+                fitted = fit(name, votes, gold)
+                tables[name] = _with_kept(_table(fitted, by_class, top), votes.kept)
+        write(joined(tables, lambda table: table), output, reading.threads)
+        _save(fitted, save)
+
+
+#: Each option, and those that it cannot go with.
+_APART = {
+    "--features": ("--from", "--scheduler", "--same-source", "--prior", "--by-class", "--top"),
+    "--scheduler": ("--prior", "--by-class", "--top"),
+    "--from": ("--same-source", "--prior"),
+    "--model": ("--same-source", "--prior"),
+    "--top": ("--by-class",),
+}
+
+
+def _check_together(given: dict[str, Any]) -> None:
+    for option, others in _APART.items():
+        for other in others:
+            if given[option] and given[other]:
+                raise InputError(f"{option} cannot go with {other}")
+
+
+def _sources(groups: list[str] | None, votes: "Votes") -> dict[Any, int] | None:
+    """Return {worker: source} for groups of names, in which * stands for any text."""
+    from crowdfast._io.names import listed
+
+    if not groups:
+        return None
+    workers, sources = {str(worker): worker for worker in votes.workers.tolist()}, {}
+    for source, group in enumerate(groups):
+        for name in split([group]) or ():
+            pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
+            found = [name] if name in workers else [*filter(pattern.fullmatch, workers)]
+            if not found:
+                raise InputError(
+                    f"--same-source: no worker is {name!r}; they are {listed([*workers], 8)}"
+                )
+            for worker in found:
+                if sources.setdefault(workers[worker], source) != source:
+                    raise InputError(f"--same-source puts the worker {worker!r} in two sources")
+    return sources
+
+
+def _read_prior(path: str, reading: Reading) -> "pd.DataFrame":
+    return crowdfast.read_features(path, task=split(reading.task), encoding=reading.encoding)
+
+
+def _table(fitted: Any, by_class: bool, top: int | None) -> "pd.DataFrame":
+    if not (by_class or top):
+        return fitted.task_table()
+    if not hasattr(fitted, "top_labels"):
+        kind = type(fitted).__name__
+        raise InputError(f"--by-class and --top are for single choices, and this model is {kind}")
+    return fitted.top_labels(top) if top else fitted.task_table().join(fitted.class_table())
+
+
+def _with_kept(table: "pd.DataFrame", kept: "pd.DataFrame | None") -> "pd.DataFrame":
+    """Put the columns that were carried along before the results, whose names come first."""
+    if kept is None:
+        return table
+    taken = {*table.columns, *table.index.names, "question"}
+    kept = kept.rename(columns=lambda name: f"input_{name}" if name in taken else name)
+    return table.join(kept)[[*kept.columns, *table.columns]]
 
 
 def _guarding(save: Path | None) -> AbstractContextManager[None]:
@@ -102,54 +191,19 @@ def _guarding(save: Path | None) -> AbstractContextManager[None]:
     return locked(save, lambda: say(f"waiting for another run that saves {save}"))
 
 
-def _labels(fitted: "WorkerAdvice") -> "pd.DataFrame":
-    say(str(fitted))
-    return fitted.task_table()
-
-
-def _save(fitted: "WorkerAdvice", save: Path | None) -> None:
+def _save(fitted: Any, save: Path | None) -> None:
     """Save last of all, so that a run that fails leaves the model as it was."""
     if save:
         fitted.save(save)
         say(f"saved the model to {save}")
 
 
-def _load(path: Path, name: str, refit: bool) -> "Aggregator":
-    from crowdfast._estimators.aggregator import Aggregator, IterativeAggregator
-
-    model = crowdfast.load(path)
-    kind = type(model).__name__
-    if not isinstance(model, Aggregator):
+def _continuing(path: Path, name: str, refit: bool, reading: Reading) -> Any:
+    """Return a saved model that is ready for more votes."""
+    model = load(path, name, reading.threads)
+    if not hasattr(model, "partial_fit"):
+        kind = type(model).__name__
         raise InputError(f"{path} holds a {kind}, which cannot take more votes; fit it again")
-    if name != DEFAULT and type(model) is not find_aggregator(name):
-        raise InputError(f"{path} holds a {kind} model, not {name}; leave --model out")
-    if isinstance(model, IterativeAggregator):
+    if hasattr(model, "warm_start"):
         model.warm_start = refit
     return model
-
-
-def _fit_with_features(reading: Reading, path: str, name: str) -> "WorkerAdvice":
-    """Return a classifier fitted to the tasks with votes, and then the others."""
-    from crowdfast._io.names import listed
-
-    workers = "DawidSkene" if name == DEFAULT else find_aggregator(name).__name__
-    if workers not in _CLASSIFIERS:
-        raise InputError(f"--features goes with --model dawid-skene or cooperative, not {name}")
-    X = crowdfast.read_features(
-        path, task=split(reading.task), ignore=split(reading.ignore), encoding=reading.encoding
-    )
-    votes, gold = reading.read(more_tasks=X.index)
-    rows = X.index.get_indexer(votes.tasks)
-    if len(lost := votes.tasks[rows < 0].tolist()):
-        raise InputError(
-            f"{path} has no features for {counted(len(lost), 'task')} of the votes: "
-            f"{listed(lost, 3)}; its own ids are like {X.index[0]!r}"
-        )
-    unvoted = X.index.delete(rows)
-    say(f"  {path}: {counted(X.shape[1], 'feature')} of {counted(len(X), 'task')}")
-    if len(unvoted):
-        examples = listed(unvoted.tolist(), 3)
-        say(f"  {path}: {counted(len(unvoted), 'task')} with no votes, labelled too: {examples}")
-
-    classifier = getattr(crowdfast, _CLASSIFIERS[workers])(n_threads=reading.threads)
-    return classifier.fit(X.loc[votes.tasks.append(unvoted)], votes, true_labels=gold)

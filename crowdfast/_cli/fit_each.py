@@ -31,16 +31,33 @@ def fit_each(reading: Reading, name: str, earlier: Path | None) -> dict[str, Any
         model = load(earlier, name, reading.threads)
         models = {"": _continued(model, *reading.read())}
     else:
-        kind = None if name == DEFAULT else find_aggregator(name)
         models = {
-            question: kind(n_threads=reading.threads).fit(votes, true_labels=gold)
-            if kind
-            else crowdfast.aggregate(votes, gold, n_threads=reading.threads)
+            question: fit_one(question, votes, gold, name, reading.threads)
             for question, (votes, gold) in reading.questions().items()
         }
     for question, model in models.items():
         say(titled(question, str(model)))
     return models
+
+
+def fit_one(
+    question: str,
+    votes: "Votes",
+    gold: Any,
+    name: str,
+    n_threads: int | None,
+    sources: Any = None,
+    prior: Any = None,
+) -> Any:
+    """Fit the model named, or the default for this kind of answer, and say which kind that is."""
+    from crowdfast._estimators.default import fit_default
+
+    if name != DEFAULT and sources is None and prior is None:
+        return find_aggregator(name)(n_threads=n_threads).fit(votes, true_labels=gold)
+    model, choice = fit_default(votes, gold, sources, prior, n_threads)
+    if choice.inferred or choice.kind != "nominal":
+        say(titled(question, choice.wording()))
+    return model
 
 
 def load(path: Path, name: str, n_threads: int | None) -> Any:

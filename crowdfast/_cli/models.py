@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 import crowdfast
 from crowdfast._utils.errors import InputError
-
-if TYPE_CHECKING:
-    from crowdfast._estimators.aggregator import Aggregator
 
 ModelName = Annotated[
     str,
@@ -20,21 +17,23 @@ ModelName = Annotated[
         "--model",
         "-m",
         metavar="NAME",
-        help="consensus, cooperative, dawid-skene, glad, mace, majority or one-coin.",
+        help="cooperative, dawid-skene, glad, mace, majority, one-coin or another model's name. "
+        "By default, the recommended one for the kind of answer.",
     ),
 ]
-DEFAULT = "consensus"
+DEFAULT = "auto"
 
 
-def find_aggregator(name: str) -> type[Aggregator]:
+def find_aggregator(name: str) -> Any:
     """Return the exported aggregator whose name starts with these words."""
     from crowdfast._estimators.aggregator import Aggregator
+    from crowdfast._estimators.answer_model import AnswerModel
 
-    def exported(prefix: str) -> Iterator[type[Aggregator]]:
+    def exported(prefix: str) -> Iterator[type]:
         for public in sorted(dir(crowdfast)):
             if f"{_dashed(public)}-".startswith(prefix):
                 model = getattr(crowdfast, public)
-                if isinstance(model, type) and issubclass(model, Aggregator):
+                if isinstance(model, type) and issubclass(model, Aggregator | AnswerModel):
                     yield model
 
     for model in exported(f"{_dashed(name)}-"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,6 +29,7 @@ _FORMATS = {
     ".json": "json",
 }
 _COMPRESSION = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_as_text = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _PIECE = 1 << 16  # rows formatted at a time
 # Any usual separator is quoted, since a spreadsheet may split on one that is not ours.
 _NEEDS_QUOTES = '",;\t\r\n'
@@ -92,6 +94,10 @@ def _write_delimited(
     frame: pd.DataFrame, stream: BinaryIO, separator: str, n_threads: int | None
 ) -> int:
     table = _as_arrow(frame)
+    for at, column in enumerate(table.columns):
+        if pa.types.is_nested(column.type):
+            cells = [None if cell is None else _as_text(cell) for cell in column.to_pylist()]
+            table = table.set_column(at, table.column_names[at], [pa.array(cells, TEXT)])
     names = pa.array(table.column_names, TEXT)
     header = io.StringIO()
     csv.writer(header, delimiter=separator, lineterminator="\n").writerow(

@@ -11,7 +11,7 @@ import typer
 import crowdfast
 from crowdfast._cli.cluster import check_folder, read_on_cluster
 from crowdfast._cli.features import fit_with_features
-from crowdfast._cli.fitting import fit_one, joined, load, titled
+from crowdfast._cli.fit_each import fit_one, joined, load, titled
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
 from crowdfast._cli.reading import Reading, reads_votes, split
@@ -73,8 +73,8 @@ def aggregate(
     ] = None,
 ) -> None:
     """Write each task's label and confidence."""
-    given = {"--by-class": by_class, "--top": top, "--same-source": same_source, "--prior": prior}
-    given |= {"--features": features, "--from": earlier, "--scheduler": scheduler}
+    given: dict[str, Any] = {"--by-class": by_class, "--top": top, "--same-source": same_source}
+    given |= {"--prior": prior, "--features": features, "--from": earlier, "--scheduler": scheduler}
     _check_together({**given, "--model": model not in (DEFAULT, "consensus")})
     if refit and not earlier:
         raise InputError("--refit needs --from, with the model to start from")
@@ -145,7 +145,8 @@ def _sources(groups: list[str] | None, votes: "Votes") -> dict[Any, int] | None:
 
     if not groups:
         return None
-    workers, sources = {str(worker): worker for worker in votes.workers.tolist()}, {}
+    workers = {str(worker): worker for worker in votes.workers.tolist()}
+    sources: dict[Any, int] = {}
     for source, group in enumerate(groups):
         for name in split([group]) or ():
             pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)

@@ -137,7 +137,7 @@ class Reading:
         """Return what `read` does for every question, by name. A lone question is called ""."""
         self.limit_arrow()
         every = crowdfast.read_questions(self.files, n_threads=self.threads, **self.options)
-        found, said = {}, set()
+        found, said = {}, set[str]()
         for name, votes in every.items():
             summarise(votes, f"{name}: " if len(every) > 1 else "", said)
             found[name if len(every) > 1 else ""] = votes, self._gold_for(votes, None)

@@ -35,7 +35,7 @@ def scale(n_levels, noise, seed=0):
 
 def test_the_model_follows_the_kind_of_answer():
     _, marks = scale(5, 0.6)
-    codes = cf.simulate(400, 5, 5, 5, random_state=0).votes
+    codes = cf.simulate(400, 5, 5, 5, seed=0).votes
     assert type(cf.aggregate(codes)) is cf.Consensus
     assert type(cf.aggregate(long(marks))) is cf.Ratings
     assert type(cf.aggregate(long(marks.round().astype(int)))) is cf.Ordinal
@@ -97,7 +97,7 @@ def test_columns_by_class_and_the_top_few(run):
 
 
 def test_declared_sources_match_python(run):
-    votes = cf.simulate(300, 6, 2, 6, random_state=1).votes
+    votes = cf.simulate(300, 6, 2, 6, seed=1).votes
     names = ["gpt 1", "gpt 2", "gpt 3", "ana", "bo", "cy"]
     votes["worker"] = votes.worker.map(dict(enumerate(names)))
     table, _ = run(votes, "--same-source", "gpt*")
@@ -109,7 +109,7 @@ def test_declared_sources_match_python(run):
 
 
 def test_a_prior_from_a_file_helps(run):
-    crowd = cf.simulate(1500, 10, 2, 2, accuracy=0.7, random_state=2)
+    crowd = cf.simulate(1500, 10, 2, 2, accuracy=0.7, seed=2)
     logit = 2 * (2 * crowd.truth - 1) + np.random.default_rng(0).normal(0, 2, 1500)
     chance = 1 / (1 + np.exp(-logit))
     pd.DataFrame({0: 1 - chance, 1: chance}).rename_axis("task").to_csv("prior.csv")

@@ -109,7 +109,7 @@ def _read_pilot(
         tasks = files.shared_tasks({str(features): x.index, str(soft): y.index})
         y = y.loc[tasks]
     elif votes:
-        y = files.read_votes(votes, encoding=encoding)
+        y = crowdfast.read_votes(votes, encoding=encoding)
         say(str(y))
         tasks = files.shared_tasks({str(features): x.index, str(votes): y.tasks})
     known = gold and files.read_gold(gold, tasks, encoding=encoding)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+import crowdfast
 from crowdfast._cli import supervisor_options as stated
 from crowdfast._cli.output import Output, check_output, say, write
 from crowdfast._cli.reading import Encoding

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,10 +80,14 @@ class Assigned(Prevalence):
     def __init__(self, assignment: Assignment, earlier: Floats) -> None:
         super().__init__(earlier, smoothed=True)
         self._assignment = assignment
+        #: That of the last E-step.
+        self.log_likelihood = 0.0
 
     def e_step(self, batch: Batch, table: Floats, parameters: PriorParameters) -> Expectation:
         log_prior = self.log_prob(parameters)
-        return expect(batch, self._assignment.evidence(batch.cells, table, log_prior))
+        found = expect(batch, self._assignment.evidence(batch.cells, table, log_prior))
+        self.log_likelihood = found.log_likelihood
+        return found
 
 
 def expect(batch: Batch, evidence: Evidence) -> Expectation:
@@ -92,7 +97,9 @@ def expect(batch: Batch, evidence: Evidence) -> Expectation:
     return Expectation(likelihood, passes.unpadded(counts, n_classes), totals[:n_classes])
 
 
-def find_queues(batch: Batch, counts: Floats, totals: Floats, now: Evidence) -> Floats | None:
+def find_queues(
+    batch: Batch, counts: Floats, totals: Floats, now: Callable[[], Evidence]
+) -> Floats | None:
     """Return how each worker's queue leans, given a batch's counts, unless chance explains it.
 
     A queue is compared with other tasks that have as many votes. An expert who is asked only about
@@ -102,7 +109,7 @@ def find_queues(batch: Batch, counts: Floats, totals: Floats, now: Evidence) -> 
     seen = cells.by_worker(counts)
     if not _spread(seen, np.multiply.outer(seen @ np.ones(len(mix)), mix), mix):
         return None
-    by_length, lengths = batch.compact.sum(_by_length, now, cells)
+    by_length, lengths = batch.compact.sum(_by_length, now(), cells)
     expected = lengths @ (by_length / (by_length.sum(axis=1, keepdims=True) + FLOOR))
     if not (spread := _spread(seen, expected, mix)):
         return None
@@ -113,12 +120,12 @@ def find_queues(batch: Batch, counts: Floats, totals: Floats, now: Evidence) -> 
 def _spread(seen: Floats, expected: Floats, mix: Floats) -> float:
     """Return how far two tasks of one queue share a class, less three standard errors."""
     ones = np.ones(len(mix))
-    n, variance = seen @ ones, 1 - mix @ mix
+    n, variance = seen @ ones, float(1 - mix @ mix)
     weights = 1 / (n + _DAMPING) ** 2
     chance = weights * n * variance
     excess = weights @ (np.square(seen - expected) @ ones) - chance.sum()
-    error = np.sqrt(2 * (chance @ chance) / max(1, 1 / (mix @ mix) - 1))
-    return float(max(0, excess - 3 * error) / (chance @ np.maximum(n - 1, 0) + FLOOR))
+    error = np.sqrt(2 * (chance @ chance) / max(1, variance / (1 - variance)))
+    return max(0.0, float((excess - 3 * error) / (chance @ np.maximum(n - 1, 0) + FLOOR)))
 
 
 def _count(rows: Rows, evidence: Evidence) -> tuple[float, Floats, Floats]:

@@ -42,6 +42,7 @@ _UNPROVEN = 0.7  # the weight of a model that stands alone, until independence i
 _RARE = 3.0  # a class that has under 1 / this of an even share of votes gets less of those two
 _PUBLIC_CLASSES = 16  # past this many, further classes share the probability of those without votes
 _AT_CHANCE = 0.25  # the votes' weight where they agree only by chance: enough to order the labels
+_TELLING_GOLD = 30  # fair gold tasks that say more than the votes' agreement does
 OVERRULE = 4.0  # how many times as likely a class must be to overrule a unanimous vote
 
 
@@ -81,17 +82,24 @@ class Blend:
 
     @classmethod
     def of(
-        cls, checks: Checks, shares: Floats, panel: bool, rivalry: float, anonymous: bool
+        cls,
+        checks: Checks,
+        shares: Floats,
+        panel: bool,
+        rivalry: float,
+        anonymous: bool,
+        n_gold: int,
     ) -> Blend:
         """Return the blend for votes with these `shares` by class.
 
         `rivalry` is the share of tasks on which another story about the sources would differ.
+        `n_gold` tasks will correct it.
         """
         n_classes, learned = len(shares), LEARNED
         tested = not (panel or rivalry or anonymous or checks.at_chance)
         sure, credit = (checks.independence, checks.credit) if tested else (0.0, 0.0)
         model, votes, rarity = ((1 - credit) * each for each in learned[:3])
-        if checks.at_chance:
+        if lost := checks.at_chance and n_gold < _TELLING_GOLD:
             model, votes, rarity = 0.0, _AT_CHANCE, 0.0
         elif anonymous:  # the model could only favour common classes over a task's own plurality
             model, votes, rarity = 0.0, model + votes, 0.0
@@ -107,8 +115,8 @@ class Blend:
             _FLOOR * (1 - sure) ** 2 * base + 1e-12,
             _PSEUDO_VOTES * base,
             rarity * np.log(np.maximum(shares, even / _RARE)) / (1 + doubt),
-            0.0 if checks.at_chance else math.log(max(1, n_classes / _PUBLIC_CLASSES)),
-            OVERRULE,
+            0.0 if lost else math.log(max(1, n_classes / _PUBLIC_CLASSES)),
+            1 + (OVERRULE - 1) / (1 + n_gold / _TELLING_GOLD) ** 2,
         )
 
     def on(

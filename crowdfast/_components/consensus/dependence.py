@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from crowdfast._engine import passes
 from crowdfast._engine.model import FLOOR
 from crowdfast._engine.rows import Rows
 from crowdfast._kernels import _dependence
-from crowdfast._utils.arrays import Floats
+from crowdfast._utils.arrays import Codes, Floats
 
 GAIN = 6.0  # the true correlation for each unit that is left after a fit, which hides the rest
 #: Residual correlations that real crowds are equally likely to leave, given many votes a task.
@@ -69,8 +69,14 @@ class Checks:
     explained: float = 0.0
 
     def plus(self, other: Checks) -> Checks:
-        pairs = zip(astuple(self), astuple(other), strict=True)
-        return Checks(*(a.plus(b) if isinstance(a, Products) else a + b for a, b in pairs))
+        return Checks(
+            self.errors.plus(other.errors),
+            self.beyond_crowd.plus(other.beyond_crowd),
+            self.beyond_own.plus(other.beyond_own),
+            self.n_tasks + other.n_tasks,
+            self.disputes + other.disputes,
+            self.explained + other.explained,
+        )
 
     @property
     def independence(self) -> float:
@@ -145,10 +151,10 @@ def explained(cells: Cells, counts: Floats, log_likelihood: float) -> float:
 def agreement(rows: Rows, cells: Cells, votes: Floats) -> tuple[Products, Products]:
     """Return `Checks.beyond_crowd` and `beyond_own`, given the votes in each cell."""
 
-    def products(worker: np.ndarray, n_workers: int) -> Products:
+    def products(worker: Codes, n_workers: int) -> Products:
         places = worker * np.int64(cells.n_classes) + cells.label
-        habits = np.bincount(places, votes, n_workers * cells.n_classes).reshape(n_workers, -1)
-        habits = habits / (habits @ np.ones(cells.n_classes) + FLOOR)[:, None]
+        given = np.bincount(places, votes, n_workers * cells.n_classes).reshape(n_workers, -1)
+        habits: Floats = given / (given @ np.ones(cells.n_classes) + FLOOR)[:, None]
         spread = np.sqrt(np.maximum(1 - np.einsum("jk,jk->j", habits, habits), 0))
         tables = worker, cells.label, None, habits, np.ones(n_workers), spread
         return Products(*_dependence.residual_products(rows, *tables))

@@ -16,6 +16,7 @@ from crowdfast._utils.arrays import Floats
 
 _FALSE_ALARM = 0.002  # the chance that a random sample fails, for each kind of test
 _SLIGHT = 0.2  # standard deviations by which even a large sample may differ
+_MORE_VOTES = 1.5  # times as many, or as few, that do no harm
 _CORRECTED = 0.1  # the most that the commonest label is right on, in a list of corrected errors
 _DISPUTED = "their votes are more divided than the other tasks'"
 
@@ -55,6 +56,7 @@ def find_problem(gold: Rows, tasks: Rows, cells: Cells) -> str:
     errors = -NormalDist().inv_cdf(_FALSE_ALARM / 2 / len(mean))
     allowed = spread * max(_SLIGHT, errors * math.sqrt(1 / n_gold + 1 / n_others))
     gaps = own.mean(axis=0) - mean
+    allowed[0] = max(allowed[0], math.log(_MORE_VOTES))
     if (np.abs(gaps) <= allowed).all():
         return ""
     if gaps[1] < -allowed[1] and (np.abs(gaps[2:]) <= allowed[2:] - gaps[1]).all():

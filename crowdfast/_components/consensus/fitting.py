@@ -6,6 +6,7 @@ A round refits the workers' profiles and the assignment, and then runs EM with t
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -29,8 +30,8 @@ from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
 
-_ROUNDS = 2  # before the last
 _ROUGHLY = Stopping(n_iter=8, tol=1e-4, rough=True)
+_SETTLED = 3  # passes: a first round that needs more is followed by a second
 _CARRIED = 20.0  # tasks of earlier batches' class mix that a new batch's prevalence starts from
 
 
@@ -53,12 +54,24 @@ class Crowd:
 class Fitting:
     """A fit to one batch under given sources. `earlier` is on the batch's cells."""
 
-    def __init__(self, batch: Batch, earlier: Statistics, sources: Sources, rules: Rules) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        earlier: Statistics,
+        sources: Sources,
+        rules: Rules,
+        sample: Fitting | None = None,
+    ) -> None:
         self.sources, self.merger = sources, sources.merger(batch.cells)
         self.batch, self.earlier = self.merger.batch(batch), self.merger.statistics(earlier)
         self.cells = self.batch.cells
-        self.rules = Rules.find(self.batch, self.earlier, rules)
-        self.vote = WeightedVote.fit(self.batch, self.earlier, self.rules.labels)
+        self.rules: Rules
+        self.vote: WeightedVote
+        if sample and not sample.rules.exist:  # a sample can miss the rules that seldom fire
+            self.rules, self.vote = sample.rules, sample.vote
+        else:
+            self.rules = Rules.find(self.batch, self.earlier, rules)
+            self.vote = WeightedVote.fit(self.batch, self.earlier, self.rules.labels)
         self._history = None if earlier.is_empty else self.earlier.counts
         self._carried = _CARRIED * earlier.totals / max(_CARRIED, earlier.totals.sum())
         self._n_unvoted = count_unvoted(batch) if self.rules.exist else 0
@@ -80,9 +93,9 @@ class Fitting:
             found = expect(self.batch, known.evidence(self.cells))
         self.counts, self.totals = found.counts, found.totals
         # Workers who were fitted closely to a poor start would keep it, so this pools hard.
-        self.crowd = self._estimate(self.counts, self.totals, None, adapt=False)
-        for at in range(_ROUNDS):
-            self._round(_ROUGHLY, adapt=at > 0)
+        self._round(_ROUGHLY, self._estimate(self.counts, self.totals, None, adapt=False))
+        if len(self.convergence.history) > _SETTLED or self._queued:
+            self._round(_ROUGHLY)
         return self
 
     def resume(self, crowd: Crowd) -> Fitting:
@@ -95,7 +108,10 @@ class Fitting:
 
     def finish(self, stopping: Stopping) -> None:
         """Make the last round."""
-        if not self.rules.panel:
+        if self.rules.panel:
+            likelihood = expect(self.batch, self.crowd.evidence(self.cells)).log_likelihood
+            self.convergence = Convergence(likelihood, (likelihood / self.batch.n_votes,))
+        else:
             self._round(stopping)
 
     def posterior(self, rows: Rows) -> Floats:
@@ -134,12 +150,14 @@ class Fitting:
         annotators = PooledParameters(cells, counts, profiles)
         return Crowd(annotators, assignment, class_shares(mix), self.vote.weights)
 
-    def _round(self, stopping: Stopping, adapt: bool = True) -> None:
-        batch, queues = self.batch, None
+    def _round(self, stopping: Stopping, first: Crowd | None = None) -> None:
+        """Refit the profiles, unless the `first` are given, and the queues. Then run EM."""
+        batch, crowd = self.batch, first or self._estimate(self.counts, self.totals, None)
         if self._queued:
-            queues = find_queues(batch, self.counts, self.totals, self.crowd.evidence(self.cells))
+            now = first or self.crowd
+            queues = find_queues(batch, self.counts, self.totals, partial(now.evidence, self.cells))
+            crowd = replace(crowd, assignment=replace(crowd.assignment, queues=queues))
             self._queued = queues is not None
-        crowd = self._estimate(self.counts, self.totals, queues, adapt)
         model = Pooled(self.earlier, crowd.annotators.profiles)
         prior = Assigned(crowd.assignment, self._carried)
         start = Iterate(crowd.annotators.counts[None], self.totals + self._carried, np.empty(0))
@@ -151,7 +169,7 @@ class Fitting:
         self.counts, self.totals = annotators.counts, np.maximum(last.totals - self._carried, 0)
         if self._history is not None:
             self.counts = np.maximum(self.counts - self._history, 0)
-        self.convergence = Convergence.of(run, 0.0)
+        self.convergence = Convergence.of(run, prior.log_likelihood)
 
 
 def count_votes(raw: Rows, posterior: Floats) -> Floats:

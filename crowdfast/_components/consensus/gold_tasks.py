@@ -39,8 +39,9 @@ class GoldTasks:
         chosen = chosen[:: 1 + len(chosen) // max(_LEAST_TASKS, _MOST_ENTRIES // cells.n_classes)]
         voted = probe.take(np.flatnonzero(np.diff(probe.offsets)).astype(np.int32))
         problem = find_problem(rows.take(chosen), voted, cells) if len(chosen) else ""
-        if drawn is not None and (drawn.all() or not GoldCheck(problem=problem).is_safe):
-            return cls(rows, chosen[drawn[chosen]], "")
+        if drawn is not None:
+            safe = GoldCheck(problem=problem).is_safe
+            return cls(rows, chosen if safe else chosen[drawn[chosen]], "")
         return cls(rows, chosen, problem)
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,13 @@ from crowdfast._components.consensus.fairness import GoldCheck
 from crowdfast._components.consensus.fitting import Crowd
 from crowdfast._components.consensus.merging import Merger, Sources
 from crowdfast._components.consensus.pooling import PooledParameters, extended
+from crowdfast._components.consensus.rules import Rules
 from crowdfast._components.trust import Trust
 from crowdfast._data.cells import Cells
 from crowdfast._engine.batch import Batch
-from crowdfast._engine.model import Parameters
+from crowdfast._engine.model import AnnotatorParameters, Parameters, class_shares, crowd_confusion
 from crowdfast._engine.rows import Rows
+from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
 
 
@@ -67,15 +69,65 @@ class ConsensusParameters(Parameters):
         return len(self.assignment.firing) > 0 or self.trust is not None
 
     def infer(self, batch: Batch) -> Any:
-        return self.fill(batch)[0]
+        return self._filled(batch)[0]
 
-    def fill(self, batch: Batch) -> tuple[Any, tuple[Floats, int]]:
+    def with_prevalence(self, batch: Batch) -> tuple[ConsensusParameters, Any]:
+        """Return the posterior, with its mean as the prevalence and as an unvoted task's."""
+        posterior, (totals, n_blank) = self._filled(batch)
+        if self.labels_unvoted:
+            return replace(self, prevalence=class_shares(totals)), posterior
+        prevalence = class_shares(np.maximum(totals - n_blank * self.unvoted, 0))
+        parameters = replace(self, prevalence=prevalence, unvoted=prevalence)
+        return parameters, parameters.infer(batch) if n_blank else posterior
+
+    def _filled(self, batch: Batch) -> tuple[Any, tuple[Floats, int]]:
         """Return the posterior, its sums by class, and the tasks with neither votes nor gold."""
         merger, fits = self.sources.merger(batch.cells), self.fits
         terms = self.correction.terms if self.correction else None
         tables = calibration(fits, merger.cells, self.blend, terms, self.unvoted)
         evidence = fits.evidence(merger.cells)
         return batch.tasks.fill(_fill, batch.cells.n_classes, merger, evidence, tables, self.trust)
+
+
+def uncorrected(
+    statistics: Statistics,
+    annotators: AnnotatorParameters,
+    sources: Sources,
+    fits: Crowd,
+    rules: Rules,
+    checks: Checks,
+    rivalry: float,
+    gold: GoldCheck,
+) -> ConsensusParameters:
+    """Return the parameters of some fits, before any gold corrects them."""
+    pooled = fits.annotators
+    shares = class_shares(pooled.cells.by_label(pooled.counts @ np.ones(len(fits.prevalence))))
+    blend = Blend.of(checks, shares, rules.panel, rivalry, not sources.merges, gold.n_fair)
+    # Rules' silences repeat one another, so all of them together count for half.
+    unvoted = fits.prevalence * np.exp((silence := fits.assignment.silence) / 2 - silence.max() / 2)
+    return ConsensusParameters(
+        annotators,
+        fits.prevalence,
+        sources.leaders,
+        crowd_confusion(statistics.cells.by_label(statistics.counts)),
+        say=sources.say,
+        merges=sources.merges,
+        voices=None if annotators is pooled else pooled,
+        assignment=fits.assignment,
+        model_prevalence=fits.prevalence,
+        weights=fits.weights
+        if blend.model_weight or blend.sure_weight
+        else np.ones(len(sources.say)),
+        panel=rules.panel,
+        blend=blend,
+        correction=None,
+        unvoted=class_shares(unvoted, smoothed=False),
+        checks=checks,
+        gold=gold,
+        rivals=(),
+        rivalry=rivalry,
+        trust=None,
+    )
 
 
 def calibration(

@@ -43,7 +43,7 @@ class Rules:
         if not earlier.is_empty:
             votes += earlier.counts @ ones
         given = votes > 1e-6
-        single = cells.by_worker(given * 1.0) == 1
+        single = cells.by_worker(given.astype(np.float64)) == 1
         labels = np.full(cells.n_workers, -1, np.int32)
         if not single.any():
             return cls(labels, False)

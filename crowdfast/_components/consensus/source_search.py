@@ -10,13 +10,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from crowdfast._components.consensus.clusters import Group, cluster, flags
 from crowdfast._components.consensus.fitting import Fitting, count_votes
 from crowdfast._components.consensus.merging import Sources
-from crowdfast._components.leaders.pairs import PairCounter, Pairs
+from crowdfast._components.leaders.pairs import LEAST_SHARED, PairCounter, Pairs
 from crowdfast._components.sampling import repeats
 from crowdfast._engine.rows import Rows
 from crowdfast._utils.arrays import Flags, Floats
@@ -25,6 +26,7 @@ from crowdfast._utils.arrays import Flags, Floats
 _ACCUSED, _SOURCE = 0.75, 0.55
 _ALONE = 1 / 3  # the same for a source that has no leader, and whose merging clears nobody
 _TIGHT = 0.25  # of the crowd's disagreements: a group under this is tried even if none is accused
+_OPPOSED = 0.97  # if the others disagree less than this share of what is expected
 _CLEAR = 3.0, 0.05  # the odds over which the closer group is the source, and under which it is not
 
 
@@ -48,18 +50,17 @@ class Search:
         self._first, self._raw, self._refit, self._gold = first, rows, refit, gold
         self._sources = replace(first.sources, say=1 + np.tanh(weights).round(6) / 100)
         self._rows = first.merger.rows(rows)
-        self._counter = PairCounter(self._rows, first.cells)
-        self._workers, weights = (
-            first.cells.worker,
-            repeats(rows).repeat(np.diff(self._rows.offsets)),
-        )
-        self._votes = first.cells.by_worker(
-            np.bincount(self._rows.votes, weights, len(first.cells))
-        )
+        self._cells, weights = first.cells, repeats(rows).repeat(np.diff(self._rows.offsets))
+        workers = self._cells.worker.take(self._rows.votes)
+        self._votes = np.bincount(workers, weights, self._cells.n_workers).astype(np.float64)
+
+    @cached_property
+    def _counter(self) -> PairCounter:
+        return PairCounter(self._rows, self._cells)
 
     def run(self) -> Story:
         first = self._first
-        if not self._counter.has_enough:
+        if np.count_nonzero(self._votes >= 2 * LEAST_SHARED) < 2:
             return Story(first)
         pairs = self._pairs(first)
         if not len(pairs.shared):
@@ -75,7 +76,7 @@ class Search:
         if accused:
             others = self._as_close(pairs, people, accused, mean)
         else:
-            others = [group for group in others if group.rate < _TIGHT * mean]
+            others = [g for g in others if g.rate < _TIGHT * mean and self._is_opposed(g, pairs)]
         if others := [group for group in others if self._has_witnesses(group)]:
             rival, found, after = self._confirmed(others)
             if found:
@@ -107,7 +108,7 @@ class Search:
         inside = flags(main.workers, len(people))
         free = people & ~inside
         across = inside[pairs.first] & free[pairs.second] | inside[pairs.second] & free[pairs.first]
-        rate = max(mean, (pairs.differing @ across) / (pairs.shared @ across + 1))
+        rate = max(mean, float((pairs.differing @ across) / (pairs.shared @ across + 1)))
         groups = cluster(pairs, rate * pairs.shared, free)
         return [group for group in groups if group.rate < 1.5 * main.rate]
 
@@ -132,7 +133,9 @@ class Search:
         differing = float(1 - np.average(same, weights=repeats(self._raw)))
         return Story(self._merged(still) if still else self._first, rivals, differing)
 
-    def _confirmed(self, groups: list[Group], strictly: bool = False) -> tuple[Fitting, list[Group], Pairs]:
+    def _confirmed(
+        self, groups: list[Group], strictly: bool = False
+    ) -> tuple[Fitting, list[Group], Pairs]:
         """Fit with the groups as sources, and keep those that even then disagree too little."""
         pairs = self._pairs(fitting := self._merged(groups))
         kept = [group for group in groups if group.falls_short(pairs, _SOURCE, self._votes)]
@@ -164,10 +167,16 @@ class Search:
         posterior = fitting.posterior(fitting.merger.rows(replace(gold, gold=None)))
         return float(np.log(posterior[np.arange(len(gold)), gold.gold] + 0.05).sum())
 
+    def _is_opposed(self, group: Group, pairs: Pairs) -> bool:
+        """Return whether the other workers agree against a group, as they would if it misled."""
+        outside = np.flatnonzero(~flags(group.workers, len(self._votes)))
+        others = Group.of(outside, pairs)
+        return others.differing < _OPPOSED * pairs.expected[others.pairs].sum()
+
     def _has_witnesses(self, group: Group) -> bool:
         """Return whether two outsiders often see what two members do. One alone could be wrong."""
         rows, lengths = self._rows, np.diff(self._rows.offsets)
-        members = flags(group.workers, len(self._votes))[self._workers].take(rows.votes)
+        members = flags(group.workers, len(self._votes))[self._cells.worker].take(rows.votes)
         inside = np.bincount(np.arange(len(rows)).repeat(lengths), members, len(rows))
         together = repeats(rows) * (inside > 1)
         return bool(together @ (lengths - inside > 1) > together.sum() / 10)

@@ -13,10 +13,9 @@ from crowdfast._components.consensus.fairness import GoldCheck
 from crowdfast._components.consensus.fitting import Crowd
 from crowdfast._components.consensus.many_classes import CopyingCoins, ManyClassParameters
 from crowdfast._components.consensus.merging import Sources
-from crowdfast._components.consensus.parameters import ConsensusParameters
+from crowdfast._components.consensus.parameters import ConsensusParameters, uncorrected
 from crowdfast._components.consensus.pooling import PooledParameters, Profiles
 from crowdfast._components.consensus.rules import Rules
-from crowdfast._components.consensus.stages import uncorrected
 from crowdfast._components.consensus.voting import weigh
 from crowdfast._components.copying import FreeCopying, FreeCopyingParameters
 from crowdfast._engine.model import AnnotatorParameters, Parameters, class_shares
@@ -157,4 +156,4 @@ def migrate(statistics: Statistics, old: dict[str, Any]) -> Parameters:
     annotators: AnnotatorParameters = pooled
     if statistics.leaders.max() >= 0:
         annotators = FreeCopying(statistics).m_step(statistics.by_cause)
-    return uncorrected(statistics, annotators, sources, fits, rules, checks)
+    return uncorrected(statistics, annotators, sources, fits, rules, checks, 0.0, GoldCheck())

@@ -14,7 +14,7 @@ from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Floats
 
 N_PROBES = 8  # the kernel's width
-_NEGLIGIBLE = 1e-20  # a gain in log-likelihood that rounding swamps
+_NEGLIGIBLE = 1e-15  # a gain in log-likelihood that rounding swamps
 _FLAT = 1e-12  # keeps an item whose comparisons are all foregone from dividing by 0
 
 

@@ -179,7 +179,7 @@ class _Model:
         if self.skill_prior:
             found = replace(
                 found,
-                unit_variance=unit_variance(self.skill_prior, posterior.skill),
+                unit_variance=unit_variance(self.skill_prior, posterior.skill, self.record.sum(1)),
                 upside_down=upside_down(posterior.skill, self._n_items),
                 taste_shown=1 - 1 / (self._n_items - 1),
             )

@@ -72,6 +72,8 @@ def fit_plain(comparisons: Comparisons, stopping: Stopping) -> Estimate:
 
     def step(state: _State) -> tuple[float, _State]:
         objective, gradient, curvature = likelihood.at(state.scores, weights)
+        if not state.scores.any():
+            return objective, _State(_from_records(gradient, curvature))
         # Rounding leaves a push on a whole group, which nothing would resist.
         gradient = np.where(likelihood.anchored, gradient, centred(gradient, groups))
         left_to_gain = (gradient**2 / curvature.diagonal).sum() / len(comparisons)
@@ -93,6 +95,14 @@ def plain_information(comparisons: Comparisons, estimate: Estimate) -> Informati
     # Half a win varies less than a coin's toss. A pseudo-count of two wins keeps this above 0.
     n_ties = len(comparisons) - np.count_nonzero(comparisons.outcome)
     return Information(curvature, residuals, 1 - n_ties / (max(4 * weights.sum(), n_ties) + 2))
+
+
+def _from_records(gradient: Floats, curvature: Curvature) -> Floats:
+    """Step from equal scores to those that each item's record suggests, which saves two passes."""
+    lead, games = 2 * gradient, 4 * curvature.degrees
+    logits = np.log((games + lead + 1) / (games - lead + 1))
+    # Varied opponents pull every record towards even, by the probit's rule of thumb.
+    return logits / np.sqrt(max(1 - np.pi / 8 * logits.var(), 0.5))
 
 
 def _by_pair(comparisons: Comparisons, anchored: Flags) -> _Likelihood:

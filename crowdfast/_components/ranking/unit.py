@@ -8,6 +8,7 @@ import numpy as np
 
 from crowdfast._components.ranking.estimate import Trait
 from crowdfast._components.ranking.student_prior import PSEUDO_COUNT, WIDE, StudentPrior
+from crowdfast._utils.arrays import Offsets
 
 # The prior odds against a judge's being reversed. They are lower with under five items, where
 # an opposite order is easily an honest taste.
@@ -38,7 +39,7 @@ def _scaled(trait: Trait, by: float) -> Trait:
     return Trait(trait.mean * by, trait.variance * by**2, trait.centre, trait.spread * by**2)
 
 
-def unit_variance(prior: StudentPrior, skill: Trait) -> float:
+def unit_variance(prior: StudentPrior, skill: Trait, counts: Offsets) -> float:
     """Return how much the unit would vary between crowds, beyond the comparisons' own noise."""
     precision = prior.precision(skill)
     measured = np.maximum(1 - precision * skill.variance, 1e-9)
@@ -47,7 +48,11 @@ def unit_variance(prior: StudentPrior, skill: Trait) -> float:
     softening = 2 * measured * pulls**2 / (precision * (prior.degrees + 1))
     stiffness = (precision * measured * np.maximum(1 - softening, 0.25)).sum()
     sandwich = (pulls**2).sum() / max(stiffness, 1e-9) ** 2 * len(pulls) / (len(pulls) - 1)
-    return float(np.clip(sandwich - 1 / (measured / skill.variance).sum(), 0, 1))
+    between = max(sandwich - 1 / (measured / skill.variance).sum(), 0)
+    # Unmeasured skill blurs the verdicts, and the fit stretches the scores by about half its
+    # variance to make up. That rests on the prior's shape, so counts as an error.
+    stretch = np.average(skill.variance, weights=counts) / 2
+    return float(min(between + stretch**2, 1))
 
 
 def upside_down(skill: Trait, n_items: int) -> float:

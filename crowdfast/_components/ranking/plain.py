@@ -19,6 +19,7 @@ from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Flags, Floats, Integers
 
 _PASS_COST = 3  # nanoseconds a row
+_LONGEST_STEP = 3.0  # in logits; from a flat tail, Newton's step overshoots ever further
 _ROUGHEST = 1e-2  # the tolerance of the first Newton steps; it tightens as the gradient shrinks
 
 
@@ -78,7 +79,8 @@ def fit_plain(comparisons: Comparisons, stopping: Stopping) -> Estimate:
         gradient = np.where(likelihood.anchored, gradient, centred(gradient, groups))
         left_to_gain = (gradient**2 / curvature.diagonal).sum() / len(comparisons)
         tolerance = float(np.clip(np.sqrt(left_to_gain), _ROUGHEST**3, _ROUGHEST))
-        return objective, _State(state.scores + curvature.solve(gradient, tolerance))
+        newton = curvature.solve(gradient, tolerance)
+        return objective, _State(state.scores + _shortened(newton, curvature, groups))
 
     start = _State(np.zeros(len(groups)))
     run = maximise(step, start, positive=(), size=len(comparisons), stopping=stopping)
@@ -103,6 +105,17 @@ def _from_records(gradient: Floats, curvature: Curvature) -> Floats:
     logits = np.log((games + lead + 1) / (games - lead + 1))
     # Varied opponents pull every record towards even, by the probit's rule of thumb.
     return logits / np.sqrt(max(1 - np.pi / 8 * logits.var(), 0.5))
+
+
+def _shortened(step: Floats, curvature: Curvature, groups: Codes) -> Floats:
+    """Scale each group's step down until it changes no compared pair's gap by too much."""
+    if np.ptp(step) <= _LONGEST_STEP:
+        return step
+    changes = np.abs(step[curvature.left] - step[curvature.right])
+    rows = np.flatnonzero(changes > _LONGEST_STEP)
+    longest = np.full(len(groups), _LONGEST_STEP)
+    np.maximum.at(longest, groups[curvature.left[rows]], changes[rows])
+    return step * _LONGEST_STEP / longest[groups]
 
 
 def _by_pair(comparisons: Comparisons, anchored: Flags) -> _Likelihood:

@@ -13,6 +13,7 @@ from crowdfast._diagnostics.ranking.covariance import Covariance, by_size, exact
 from crowdfast._diagnostics.ranking.design_effects import MOST_DEGREES, design_effects
 from crowdfast._utils.arrays import Floats, Integers, Offsets
 
+_UNIT_DEGREES = 4  # what the skills' prior adds to the degrees of freedom of their spread
 _BAND = 1.2  # in a large group, standard errors are rounded up to powers of this
 
 
@@ -70,14 +71,17 @@ def bounds(
     level: float,
 ) -> tuple[Floats, Floats]:
     """Return intervals for scores or gaps, given their variances for a known unit."""
-    stretch = values**2 * uncertainty.unit_variance
-    unit_degrees = max(len(estimate.judges.ids) - 1, 1) if estimate.judges else 1
-    total = variances + stretch
-    joint = total**2 / np.maximum(variances**2 / degrees + stretch**2 / unit_degrees, 1e-300)
-    margin = _quantile(joint, (1 - level) / 2) * np.sqrt(total)
-    if uncertainty.upside_down >= (1 - level) / 2:
-        return -np.abs(values) - margin, np.abs(values) + margin
-    return values - margin, values + margin
+    tail, sizes = (1 - level) / 2, np.abs(values)
+    n_judges = len(estimate.judges.ids) if estimate.judges else 1
+    unit_quantile = _quantile(np.array([n_judges - 1.0 + _UNIT_DEGREES]), tail)
+    margin = _quantile(degrees, tail) * np.sqrt(variances)
+    stretch = np.hypot(margin, unit_quantile * sizes * np.sqrt(uncertainty.unit_variance)) - margin
+    far, near = sizes + margin + stretch, sizes - margin
+    # Another unit can bring a bound close to 0, but cannot take it across.
+    near = np.where(near > 0, near * np.exp(-stretch / np.maximum(near, 1e-300)), near - stretch)
+    if uncertainty.upside_down >= tail:
+        near = -far
+    return np.where(values < 0, -far, near), np.where(values < 0, -near, far)
 
 
 def probability_better(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.ranking.plain import fit_plain
+from crowdfast._components.ranking.maximum_likelihood import fit_plain
 from crowdfast._data.comparisons import Comparisons
 from crowdfast._diagnostics.ranking.ranking_result import RankingResult
 from crowdfast._estimators.ranker import Ranker

@@ -8,7 +8,7 @@ import numpy as np
 
 from crowdfast._diagnostics.ranking.judge_table import judge_table
 from crowdfast._diagnostics.ranking.ranking_summary import sizes
-from crowdfast._diagnostics.wording import short
+from crowdfast._diagnostics.wording import distinct
 from crowdfast._estimators.ranker import Ranker
 from crowdfast._evaluation.page_writer import Section
 from crowdfast._evaluation.plots import BLUE, GREY, MOST_NAMED, axes_or_new
@@ -61,7 +61,7 @@ def plot_ranking(
     ax.plot(table["score"], rows, "o", color=BLUE, markersize=5)
     for row in np.flatnonzero(np.diff(table["group"])):
         ax.axhline(row + 0.5, color=GREY, linestyle="--", linewidth=0.8)
-    ax.set_yticks(rows, [short(item, 32) for item in table.index], parse_math=False)
+    ax.set_yticks(rows, distinct(table.index, 32), parse_math=False)
     ax.set_ylim(len(table) - 0.4, -0.6)
     ax.grid(axis="x", alpha=0.25)
     ax.set_xlabel(

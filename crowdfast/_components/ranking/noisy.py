@@ -127,7 +127,7 @@ class _Model:
 
     def start(self) -> _Posterior:
         """Begin with equal items and typical judges, each as well known as its count allows."""
-        counts, ties = self.record.sum(1), self.record[:, 1]
+        counts, ties = self.record.sum(1), self.record[:, 1].astype(np.float64)
 
         def typical(prior: StudentPrior | None, curvature: Floats, fixed: float = 0) -> Trait:
             if prior is None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from crowdfast._components.ranking.estimate import Estimate
-from crowdfast._components.ranking.plain import plain_information
+from crowdfast._components.ranking.maximum_likelihood import plain_information
 from crowdfast._data.comparisons import Comparisons
 from crowdfast._diagnostics.ranking.uncertainty import Uncertainty, assess
 from crowdfast._utils import threads

@@ -80,7 +80,9 @@ def test_many_small_groups_and_lopsided_pairs_converge():
     with pytest.warns(cf.CrowdfastWarning, match="29 groups"):
         model = cf.BradleyTerry(n_iter=20).fit({"winner": winner, "loser": winner ^ 1})
     scores = model.ranking()["score"]
-    np.testing.assert_allclose(scores[2 * wins].to_numpy() - scores[2 * wins + 1], np.log(wins), atol=1e-7)
+    np.testing.assert_allclose(
+        scores[2 * wins].to_numpy() - scores[2 * wins + 1], np.log(wins), atol=1e-7
+    )
 
 
 def test_a_long_cycle_has_a_maximum():

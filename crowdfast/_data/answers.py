@@ -21,6 +21,8 @@ from crowdfast._data.options import Kind, ReadOptions
 from crowdfast._data.vote_table import Ticks, VoteTable, gather
 from crowdfast._utils.arrays import Floats
 
+#: How programs write a value that is not there. R's NA could be a class too.
+NO_VALUE = ("NA", "NaN", "nan", "NAN", "<NA>")
 NO_LABELS = Column(np.empty(0, np.int32), pd.Index([]), "the answers")
 #: Numbers with fractions are classes up to this many distinct ones, as half stars are.
 MAX_FRACTIONAL_CLASSES = 100
@@ -115,7 +117,7 @@ def settle_kind(table: VoteTable, options: ReadOptions, *, text: bool) -> VoteTa
     if table.values is None and table.ticks is None:
         if options.split and table.order is None:
             table.label = split_answers(table.label, options.split)
-        if text and kind != "multilabel":
+        if (text or options.split) and kind != "multilabel":
             table.label = singled(table.label)
         label = table.label
         if kind == "multilabel" or (kind == "auto" and holds_sets(label)):
@@ -171,7 +173,7 @@ def parse_numbers(values: pd.Index) -> Floats:
 
 
 def _as_numbers(table: VoteTable, options: ReadOptions) -> VoteTable:
-    label = table.label
+    label = table.label.without(table.label.values.isin(NO_VALUE))
     if options.missing is not None:
         label = label.without(label.values.isin(as_index(options.missing)))
     numbers = parse_numbers(label.values)

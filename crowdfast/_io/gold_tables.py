@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._data.answers import parse_numbers, singled, split_answers, with_values
+from crowdfast._data.answers import NO_VALUE, parse_numbers, singled, split_answers, with_values
 from crowdfast._data.columns import Column
 from crowdfast._data.domain import Domain
 from crowdfast._data.joining import combine
@@ -19,7 +19,7 @@ from crowdfast._io.layouts.roles import known_answers
 from crowdfast._io.names import key
 from crowdfast._io.nesting import parse
 from crowdfast._io.sheet import Sheet
-from crowdfast._io.spellings import NO_VALUE, as_listed, settle_gold
+from crowdfast._io.spellings import as_listed, settle_gold
 from crowdfast._utils import threads
 
 

@@ -7,10 +7,17 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
+
+def vocabulary(text: str) -> frozenset[str]:
+    """Return the words in a text."""
+    return frozenset(text.split())
+
+
 _WORDS = {
     "task": "task item question example instance sample object unit subject case hit",
     "worker": "worker annotator rater judge labeler labeller coder reviewer assessor grader user "
-    "observer contributor voter evaluator participant respondent turker completedby",
+    "observer contributor voter evaluator participant respondent turker completedby createdby "
+    "listener viewer volunteer tagger",
     "label": "label answer response vote rating annotation judgment judgement choice class "
     "category verdict decision grade",
     "gold": "gold golden goldlabel goldanswer goldstandard truth groundtruth gt true truelabel "
@@ -30,37 +37,17 @@ _REMARK_ENDING = re.compile("(comments?|notes?|conf|confidence|reason|rationale|
 _ID_ENDING = re.compile("(ids?|name|number|no|index|idx|url|path|email)$")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 # Words that, anywhere in a name, mark a column as something other than one worker's votes.
-_DERIVED = {
-    *[
-        "gold",
-        "golden",
-        "truth",
-        "true",
-        "gt",
-        "correct",
-        "expected",
-        "maj",
-        "majority",
-        "mv",
-        "consensus",
-        "final",
-        "agg",
-    ],
-    *[
-        "aggregate",
-        "aggregated",
-        "adjudicated",
-        "resolved",
-        "agreed",
-        "mean",
-        "avg",
-        "average",
-        "median",
-        "mode",
-        "total",
-    ],
-    *["sum", "std", "sd", "variance", "entropy", "agreement", "disagreement", "agree"],
-}
+_DERIVED = vocabulary(
+    "gold golden truth true gt correct expected maj majority mv consensus final agg aggregate "
+    "aggregated adjudicated resolved agreed mean avg average median mode total sum std sd "
+    "variance entropy agreement disagreement agree soft"
+)
+_CRITERIA = vocabulary(
+    "toxic obscene insult threat hate spam anger fear disgust surprise trust overall grammar "
+    "style tone safety bias irony sarcasm stance topic age gender length width valence arousal "
+    "sentiment relevant correct"
+)
+_CRITERION_ENDINGS = "ence", "ency", "ance", "ness", "ity", "acy", "tion", "sive", "ful"
 
 
 @lru_cache(4096)
@@ -78,7 +65,10 @@ def role_of(name: str) -> str | None:
     if _REMARK_ENDING.search(word):
         return "remark"
     role = _ROLES.get(_ID_ENDING.sub("", word), "")
-    return role if role.startswith(("task", "worker")) else None
+    if role.startswith(("task", "worker")):
+        return role
+    *_, before, last = "", "", *words(name)
+    return "worker" if last in ("id", "ids") and _ROLES.get(before) == "worker" else None
 
 
 def words(name: str) -> list[str]:
@@ -89,6 +79,14 @@ def words(name: str) -> list[str]:
 def is_derived(name: str) -> bool:
     """Return whether a name speaks of the truth, or of something worked out from votes."""
     return role_of(name) in ("gold", "outcome") or not _DERIVED.isdisjoint(words(name))
+
+
+def is_criterion(name: str) -> bool:
+    """Return whether a name is more likely that of a quality, such as fluency, than a person's."""
+    own = words(name)
+    return own[:1] in (["is"], ["has"]) or any(
+        word in _CRITERIA or (len(word) > 6 and word.endswith(_CRITERION_ENDINGS)) for word in own
+    )
 
 
 def unprefixed(name: str) -> str:

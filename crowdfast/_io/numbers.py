@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crowdfast._data.answers import NO_VALUE
 from crowdfast._io.names import listed
 from crowdfast._io.sheet import Sheet
-from crowdfast._io.spellings import NO_VALUE
 from crowdfast._io.text import NUMBER, SPACES, TEXT, as_text
 from crowdfast._utils.arrays import Floats
 from crowdfast._utils.errors import InputError

@@ -200,6 +200,8 @@ class Sheet(Headings):
     def take_apart(self, column: int) -> list[int]:
         """Replace a column of lists or objects, or of their text, by a column for each path."""
         name = self.header[column]
+        if column in self.opened:
+            return [i for i in self.columns if self.parents.get(i) == column]
         if column in self.nested:
             (cells,), outer = self.cells([column], ragged=True), Field(None)
             self.nested.remove(column)
@@ -263,7 +265,9 @@ class Sheet(Headings):
 
 def is_packed(column: Column) -> bool:
     """Return whether a column's values include the text of lists or objects."""
-    if not any(isinstance(text, str) and text[0] in "[{" for text in column.first_values(50)):
+    if not any(
+        isinstance(text, str) and text.startswith(("[", "{")) for text in column.first_values(50)
+    ):
         return False
     if column.values.inferred_type != "string":
         return False

@@ -19,6 +19,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from crowdfast._data.doubts import Doubt
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import as_list, check_path
 
@@ -140,6 +141,8 @@ def head(data: pa.Buffer, size: int = 4096) -> bytes:
 def as_utf8(data: pa.Buffer, name: str, encoding: str | None) -> pa.Buffer:
     """Return text as valid UTF-8, with no byte-order mark."""
     advice = "pass encoding= with the one that it was saved in, such as cp1252 or utf-16"
+    wide = b"\0" in head(data, 4)
+    likely = [{"encoding": "utf-16" if wide else "cp1252"}] * (encoding is None)
     try:
         if encoding is not None or not _is_utf8(data):
             data = _drain(
@@ -149,9 +152,9 @@ def as_utf8(data: pa.Buffer, name: str, encoding: str | None) -> pa.Buffer:
         raise InputError(f"encoding= does not know {encoding!r}; try cp1252 or utf-16") from None
     except UnicodeError as error:
         where = f"{name}, line {line_of(data, getattr(error, 'start', 0))}"
-        raise InputError(f"{where}: the text is not {encoding or 'UTF-8'}; {advice}") from None
+        raise Doubt(f"{where}: the text is not {encoding or 'UTF-8'}; {advice}", likely) from None
     if b"\0" in head(data, 4):  # UTF-16 that holds only ASCII is valid UTF-8 too
-        raise InputError(f"{name} is not {encoding or 'UTF-8'} text; {advice}")
+        raise Doubt(f"{name} is not {encoding or 'UTF-8'} text; {advice}", likely)
     return data[3:] if head(data, 3) == codecs.BOM_UTF8 else data
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._data.answers import as_one_class, parse_numbers
+from crowdfast._data.answers import NO_VALUE, as_one_class, parse_numbers
 from crowdfast._data.classes import MAX_CLASSES
 from crowdfast._data.columns import Column
 from crowdfast._data.domain import Domain
@@ -22,8 +22,6 @@ from crowdfast._io.names import listed
 from crowdfast._io.text import NUMBER
 from crowdfast._utils.errors import counted, warn
 
-#: How programs write a value that is not there. R's NA could be a class too.
-NO_VALUE = ("NA", "NaN", "nan", "NAN", "<NA>")
 #: More spellings than this are no labels, and are left for `Votes` to refuse.
 MAX_SPELLINGS = MAX_CLASSES
 _OFTEN_NO_VOTE = ("n/a", "#n/a", "null", "\\n", "-", "?", ".")
@@ -51,7 +49,9 @@ def drop_missing(votes: VoteTable, classes: object, missing: object, exact: bool
     if not blank.any() and not dropped.any():
         return
 
-    numeric = all(re.match(NUMBER, text) for text in compress(texts, ~dropped & ~blank))
+    numeric = all(
+        re.match(NUMBER, text.replace(",", ".")) for text in compress(texts, ~dropped & ~blank)
+    )
     if "NA" in label.values[blank] and not votes.wide and not numeric and classes is None:
         at = texts.index("NA")
         if missing is None:

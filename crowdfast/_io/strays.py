@@ -23,6 +23,8 @@ def repeated_headers(
     """Find the headers that joining files end to end leaves: the same ones, and reordered ones."""
     if len(arrays) < 2 or any(array.type != TEXT for array in arrays):
         return [], []
+    if all(re.match(NUMBER, header[i]) for i in columns):  # any row of numbers might equal it
+        return [], []
     # A name could be a value too, so this only finds the rows that are worth a look.
     cases = {case for name in header if name for case in (name, name.lower(), name.title())}
     forms = ("{}", " {}", "{} ", "\ufeff{}", '\ufeff"{}"')

@@ -62,8 +62,11 @@ class _Trials:
         if len(self.outcomes) == n_found:
             with suppress(InputError):
                 options = self._options.updated(**made)
-                for choice in propose(self._sheets(options)[0], options):
-                    yield from self._try(made | choice, steps)
+                for choices in propose(self._sheets(options)[0], options):
+                    for choice in choices:
+                        yield from self._try(made | choice, steps)
+                    if len(self.outcomes) > n_found:  # the other kinds are then far-fetched
+                        return
 
     def _try(self, choice: Choice, steps: int) -> Iterator[tuple[str, Choice]]:
         choice = {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in choice.items()}

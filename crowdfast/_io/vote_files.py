@@ -57,13 +57,13 @@ def read_tables(
     def read(sheets: Sequence[Sheet], options: ReadOptions) -> Result:
         return finish(_questions(sheets, options), options)
 
-    sheets = open_with(options)
-    columns = [*map(sheets[0].title, range(len(sheets[0].header)))]
+    columns, kind = [], Doubt
     try:
+        sheets = open_with(options)
+        columns = [*map(sheets[0].title, range(len(sheets[0].header)))]
+        kind = MissingColumnError if sheets[0].typed and not sheets[0].has(*ROLES) else Doubt
         return Reading(read(sheets, options), columns, sheets[0].stated)
     except Doubt as doubt:
-        kind = MissingColumnError if sheets[0].typed and not sheets[0].has(*ROLES) else Doubt
-        del sheets
         refusal = suggestions.settled(doubt, options, open_with, read, kind)
     refusal.columns = columns
     raise refusal

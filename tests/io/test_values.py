@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import crowdfast as cf
-from crowdfast._io.spellings import NO_VALUE
+from crowdfast._data.answers import NO_VALUE
 from crowdfast._io.text import SPACES
 from crowdfast._io.writing import write_table
 

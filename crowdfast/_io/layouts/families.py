@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from crowdfast._io.headings import Headings
-from crowdfast._io.names import is_derived, role_of, words
+from crowdfast._io.names import is_criterion, is_derived, role_of, words
 
 _NUMBER = re.compile(r"(\d+)")
-_SHORT_FOR_WORKER = {"ann", "anno", "annot", "expert", "reader", "human", "lf"}
+_SHORT_FOR_WORKER = {"ann", "anno", "annot", "expert", "reader", "lf"}
 _ITEM_WORDS = {"q", "question", "item", "task", "image", "img", "stimulus", "case", "sentence"}
 
 
@@ -41,12 +41,27 @@ def _by_number(names: tuple[str, ...]) -> dict[str, list[tuple[int, int]]]:
 
 
 def of_votes(sheet: Headings) -> dict[str, list[int]]:
-    """Return the numbered families whose names speak of workers or of labels."""
-    return {
-        pattern: [*columns.values()]
-        for pattern, columns in by_number(sheet, sheet.columns).items()
-        if _role(pattern) in ("worker", "label")
-    }
+    """Return the families whose names speak of workers or of labels, by their patterns."""
+    numbered = by_number(sheet, sheet.columns)
+    found = {p: [*own.values()] for p, own in numbered.items() if _role(p) in ("worker", "label")}
+    if found:
+        return found
+    named = defaultdict(list)
+    for i in sheet.columns:
+        name = sheet.header[i]
+        if not sheet.role(i) and not is_derived(name) and not is_criterion(name):
+            for pattern in (
+                re.sub(r"(?<=[\W_]).*", "*", name, count=1),
+                re.sub(r".*(?=[\W_])", "*", name, count=1),
+            ):
+                named[pattern].append(i)
+    return {p: own for p, own in named.items() if own[1:] and _role(p) and len(words(p)) == 1}
+
+
+def are_numbered(sheet: Headings, columns: Sequence[int]) -> bool:
+    """Return whether names such as label_1 or judge_gpt leave no doubt that these are workers."""
+    names = [sheet.header[i] for i in columns]
+    return all(_NUMBER.search(name) for name in names) or all(_role(n) == "worker" for n in names)
 
 
 def paired(sheet: Headings) -> tuple[str, str] | None:
@@ -75,17 +90,18 @@ def are_items(sheet: Headings, columns: Sequence[int]) -> bool:
     return 2 * sum(is_item(sheet.header[i]) for i in columns) > len(columns)
 
 
-def grid(sheet: Headings, columns: Sequence[int]) -> list[str]:
-    """Return patterns that part names such as ana_fluency, ana_style, bo_fluency and bo_style."""
+def grid(sheet: Headings, columns: Sequence[int]) -> list[list[int]]:
+    """Part names such as ana_fluency, ana_style, bo_fluency and bo_style by question."""
     if len(columns) < 4:
         return []
-    splits = [re.fullmatch(r"(.*[^\W_])([\W_]+)([^\W_]+)", sheet.header[i]) for i in columns]
+    splits = [re.fullmatch(r"(.*[^\W_])[\W_]+([^\W_]+)", sheet.header[i]) for i in columns]
     parts = [match.groups() for match in splits if match]
-    heads, tails = (dict.fromkeys(own[at] for own in parts) for at in (0, 2))
+    heads, tails = (dict.fromkeys(own[at] for own in parts) for at in (0, 1))
     if min(len(heads), len(tails)) < 2 or not len(heads) * len(tails) == len(parts) == len(columns):
         return []
-    between = parts[0][1]
-    return [*(f"*{between}{tail}" for tail in tails), *(f"{head}{between}*" for head in heads)]
+    by_head = all(tail.isdecimal() for tail in tails) or any(map(is_criterion, heads))
+    at, names = (0, heads) if by_head else (1, tails)
+    return [[i for i, own in zip(columns, parts, strict=True) if own[at] == n] for n in names]
 
 
 def shortest(sheet: Headings, columns: Sequence[int]) -> str | list[str]:
@@ -93,10 +109,16 @@ def shortest(sheet: Headings, columns: Sequence[int]) -> str | list[str]:
     names = [sheet.title(i) for i in columns]
     start = re.sub(r"\d+$", "", _common(names))
     end = _common([name[len(start) :][::-1] for name in names])[::-1]
-    for pattern in (f"{start}*", f"{start}*{end}"):
-        if names[1:] and sorted(sheet.matching(pattern)) == sorted(columns):
-            return pattern
-    return names
+    # Letters that a few names share by chance make an obscure pattern.
+    if (
+        len(names) > 5
+        or any(_NUMBER.search(name) for name in names)
+        or re.search(r"[\W_]", start + end)
+    ):
+        for pattern in (f"{start}*", f"{start}*{end}"):
+            if names[1:] and sorted(sheet.matching(pattern)) == sorted(columns):
+                return pattern
+    return "*" if len(names) > 8 and [*columns] == sheet.columns[1:] else names
 
 
 def _common(names: Sequence[str]) -> str:

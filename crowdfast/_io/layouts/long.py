@@ -17,13 +17,15 @@ from crowdfast._io.layouts.parts import (
     as_one_answer,
     choice_names,
     gather_flags,
+    in_step,
     is_flags,
+    is_unique,
     side_by_side,
     varies_within,
 )
 from crowdfast._io.layouts.roles import Plan, Questions, by_question, only, pick_worker, read_plan
-from crowdfast._io.layouts.row_ids import row_ids
-from crowdfast._io.names import key, role_of, words
+from crowdfast._io.layouts.row_ids import named_like_ids, row_ids
+from crowdfast._io.names import is_derived, key, role_of, words
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet, is_packed
 
@@ -138,14 +140,24 @@ def _labels_and_worker(sheet: Sheet, options: ReadOptions) -> tuple[list[int], i
     if len(options.worker) > 1 or any(map(sheet.matching, options.worker)):
         return _in_pairs(sheet, options)
     labels = [i for name in options.label for i in _chosen_labels(sheet, options, name)]
+    if options.kind == "multilabel" and labels[1:] and not any(map(sheet.depth, labels)):
+        flags = sheet.encoded(labels, ragged=True)
+        if all(map(is_flags, flags)):
+            sheet.stated["label"] = [*options.label]
+            ticked = as_one_answer(flags, [*map(sheet.title, labels)])
+            labels = [sheet.add("options", Field(ticked), labels)]
     workers = candidates(sheet, options, "worker")
+    if not (options.worker or options.label) and (lists := _parallel_lists(sheet)):
+        return lists[1:], lists[0]
     if not labels:
         labels, workers = _unchosen_label(sheet, options, workers)
     # Text that spells lists is found once it is read, so that a plain table is read just once.
     named = bool(options.worker or workers) and options.worker != (NOBODY,)
     labels = [i if named and sheet.is_stored(i) else _opened(sheet, i) for i in labels]
     if options.worker or workers:
-        return labels, pick_worker(sheet, options, workers)
+        return labels, pick_worker(
+            sheet, options, [] if options.worker else _unlike(sheet, workers)
+        )
     if sheet.depth(labels[0]) == 1 and _is_list_of_votes(sheet, labels[0]):
         return labels, None
     if sheet.n_files > 1:
@@ -214,12 +226,27 @@ def _opened(sheet: Sheet, column: int, role: str = "label") -> int:
         return column
     answers = gather_flags(sheet, paths, strict=True)
     if len(answers) > 1:
+        fields = dict(zip(answers, sheet.fields(answers), strict=True))
+        answers = [i for i in answers if len(fields[i].leaves.values) > 1] or answers
         raise sheet.doubt(
-            f"{sheet.show([column])} holds objects, not a {role}; choose among "
-            f"{sheet.show(answers)} with {role}=",
+            f"{sheet.show([column])} holds objects, not a {role}; choose a path in it, such as "
+            f"{sheet.show(answers)}, with {role}=",
             *({role: sheet.title(i)} for i in answers),
         )
     return answers[0]
+
+
+def _parallel_lists(sheet: Sheet) -> list[int]:
+    """Return the lists named like workers and like labels, if there is just one of each."""
+    plural = {i: words(sheet.header[i]) for i in sheet.columns if i not in sheet.parents}
+    found: dict[str | None, list[int]] = {"worker": [], "label": []}
+    for i, own in plural.items():
+        if own and own[-1].endswith("s") and len(own) <= 2 and not is_derived(sheet.header[i]):
+            found.get(role_of("".join(own)[:-1]) or role_of(own[-1][:-1]), []).append(i)
+    if [*map(len, found.values())] != [1, 1]:
+        return []
+    columns = [*found["worker"], *found["label"]]
+    return columns if all(sheet.take_apart(i) == [i] and sheet.depth(i) for i in columns) else []
 
 
 def _is_list_of_votes(sheet: Sheet, column: int) -> bool:
@@ -265,12 +292,24 @@ def _tasks(sheet: Sheet, options: ReadOptions, used: list[int], worker: int | No
         if not inner and level == 1:
             return row_ids(sheet, options, used) or [sheet.find(ROW)]
         found = inner or outer
-    if not found and worker is not None and sheet.header[worker] == FILE:
-        found = sheet.exactly("text", "content")
-    if not found and sheet.columns and not sheet.header[sheet.columns[0]]:
-        (index,) = sheet.encoded(sheet.columns[:1])
-        found = sheet.columns[:1] if len(index.values) < np.count_nonzero(index.codes >= 0) else []
-    return [sheet.pick("task", (), found)]
+    by_file = worker is not None and sheet.header[worker] == FILE
+    if not found and not level:
+        # Whatever else is named like an id must show that it is one, by having several votes.
+        first = [i for i in sheet.columns[:1] if not sheet.header[i]]
+        for vague in (named_like_ids(sheet, used), sheet.exactly("text", "content"), first):
+            vague = [i for i in vague if sheet.is_stored(i) and i not in used]
+            columns = zip(vague, sheet.encoded(vague, ragged=True), strict=True)
+            found = found or [i for i, own in columns if by_file or not is_unique(own)]
+    return [sheet.pick("task", (), _unlike(sheet, found))]
+
+
+def _unlike(sheet: Sheet, columns: list[int]) -> list[int]:
+    """Return just the first of some columns if all part the rows alike, as an id and a name do."""
+    if len(columns) < 2 or not all(map(sheet.is_stored, columns)):
+        return columns
+    first, *others = sheet.encoded(columns, ragged=True)
+    repeats = 1 < len(first.values) < np.count_nonzero(first.codes >= 0)
+    return columns[:1] if repeats and all(in_step(first, own) for own in others) else columns
 
 
 def _question(

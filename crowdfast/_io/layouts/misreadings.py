@@ -11,33 +11,23 @@ import numpy as np
 from crowdfast._data.options import FILE, ReadOptions
 from crowdfast._data.plain import MANY_REPEATS
 from crowdfast._data.vote_table import ROLES, VoteTable
-from crowdfast._io.layouts.parts import agreement, n_distinct, varies_within
+from crowdfast._io.layouts.parts import agreement, completing, n_distinct, varies_within
 from crowdfast._io.layouts.roles import Plan, Spread
-from crowdfast._io.names import is_derived, role_of, words
+from crowdfast._io.names import is_derived, listed, role_of, vocabulary, words
 from crowdfast._utils.arrays import Codes
 from crowdfast._utils.errors import InputError
 
 _SAMPLE_VOTES = 20_000
 _MAX_OTHERS, _MAX_LOOKED_AT = 60, 2_000
 #: Columns by these names tell a worker's true repeats apart.
-_REPEATS = {
-    *[
-        "run",
-        "round",
-        "sample",
-        "seed",
-        "trial",
-        "repeat",
-        "repetition",
-        "rep",
-        "iteration",
-        "pass",
-        "attempt",
-    ]
-}
-_REPEATS |= {*["session", "batch", "date", "day", "time", "temperature", "version", "revision"]}
+_REPEATS = vocabulary("run round sample seed trial repeat repetition rep iteration pass attempt")
+_REPEATS |= vocabulary("session batch date day time temperature version revision")
+#: What tasks are about, and questions are not.
+_SUBJECTS = {"system", "model", "method", "condition", "id", "topic", "query"}
 #: Fewer tasks may be unanimous, or fewer rows have a task each, by chance.
 _FEW = 3
+#: With this many votes, an agreement beyond chance of less than this is none.
+_ENOUGH, _AT_CHANCE = 50, 0.1
 
 
 def refuse_other_headers(table: VoteTable) -> None:
@@ -113,32 +103,40 @@ def _check_repeats(sample: _Sample, plan: Plan, table: VoteTable, options: ReadO
     n_tasks, n_pairs = n_distinct(task), n_distinct(task, worker)
     if len(task) - n_pairs <= MANY_REPEATS * len(task):
         return
-    for i, other in sample.others.items():
-        name = sheet.title(i)
-        parted = n_distinct(task, worker, other) - n_pairs > 0.8 * (len(task) - n_pairs)
-        if not parted or _REPEATS & {*words(name)} or i in (plan.time, plan.seconds):
-            continue
-        recurs = n_distinct(other) < 0.75 * len(task)  # unlike a time, or a row's own id
-        if recurs and n_pairs == n_tasks and not options.worker and len(table.worker.values) > 1:
-            raise sheet.doubt(
-                f"every task has one value of {sheet.show([plan.worker])} in several rows, so "
-                "that seems not to be the worker; choose it with worker=",
-                {"worker": name},
-                {"repeats": "keep"},
-            )
-        if n_distinct(task, other) < 0.75 * len(task):
-            choices: list[dict[str, Any]] = [{"question": name}] * (n_distinct(other) <= n_tasks)
-            raise sheet.doubt(
-                f"workers answer each task several times, once for each value of {name!r}; say "
-                "if that is the question, or a part of the task, or if these are repeats",
-                *choices,
-                {"task": [*sample.task_names, name]},
-                {"repeats": "keep"},
-            )
+    others = {
+        i: other
+        for i, other in sample.others.items()
+        if i not in (plan.time, plan.seconds) and not _REPEATS & {*words(sheet.header[i])}
+    }
+    if n_pairs == n_tasks and not options.worker and len(table.worker.values) > 1:
+        for i, other in others.items():
+            if n_distinct(other) < 0.75 * len(task) < n_distinct(task, other) * 0.8:
+                raise sheet.doubt(
+                    f"every task has one value of {sheet.show([plan.worker])} in several rows, "
+                    "so that seems not to be the worker; choose it with worker=",
+                    {"worker": sheet.title(i)},
+                    {"repeats": "keep"},
+                )
+    if parts := completing(task, worker, others):
+        names = [*map(sheet.title, parts)]
+        choices: list[dict[str, Any]] = [
+            {"task": [*sample.task_names, *names]},
+            {"repeats": "keep"},
+        ]
+        # Every task is asked each question.
+        n_values = n_distinct(others[parts[0]])
+        if not parts[1:] and n_distinct(task, others[parts[0]]) > 0.5 * n_tasks * n_values:
+            is_subject = bool(_SUBJECTS & {*words(names[0])}) or n_values > n_tasks
+            choices.insert(is_subject, {"question": names[0]})
+        raise sheet.doubt(
+            f"workers answer each task several times, once for each value of {sheet.show(parts)}; "
+            "say if that is the question, or a part of the task, or if these are repeats",
+            *choices,
+        )
 
 
 def _check_tasks(sample: _Sample, plan: Plan, table: VoteTable) -> None:
-    sheet, (task, worker, _) = sample.sheet, sample.codes()
+    sheet, (task, worker, label) = sample.sheet, sample.codes()
     if np.bincount(task + 1).max() == 1 and len(task) > _FEW and len(table.worker.values) > 1:
         likely = [
             sheet.title(i)
@@ -152,19 +150,31 @@ def _check_tasks(sample: _Sample, plan: Plan, table: VoteTable) -> None:
                 *({"task": name} for name in (*likely, sample.task_names)),
             )
     if plan.worker is not None and sheet.header[plan.worker] == FILE:
-        for i in sheet.exactly("text", "sentence"):
-            if i in sample.others and varies_within(task, sample.others[i]):
+        at_chance = len(task) > _ENOUGH and agreement(task, label) < _AT_CHANCE
+        for i, other in sample.others.items():
+            is_text = sheet.header[i].lower() in ("text", "sentence")
+            if (is_text or (at_chance and n_distinct(other) > len(task) / 2)) and varies_within(
+                task, other
+            ):
                 raise sheet.doubt(
                     f"one value of {sheet.show(plan.task)} goes with different values of "
                     f"{sheet.show([i])}; choose the tasks' column with task=",
-                    {"task": sheet.title(i)},
-                    {"task": sample.task_names},
+                    *(
+                        {"task": name}
+                        for name in (
+                            [sheet.title(i)] * (n_distinct(other) < len(task))
+                            or [sample.task_names]
+                        )
+                    ),
                 )
 
 
 def _check_labels(sample: _Sample, plan: Plan) -> None:
     sheet, (task, worker, label) = sample.sheet, sample.codes()
-    if np.count_nonzero(np.bincount(task + 1) > 1) < _FEW or varies_within(task, label):
+    is_constant = not varies_within(task, label)
+    if np.count_nonzero(np.bincount(task + 1) > 1) < _FEW:
+        return
+    if not is_constant and sheet.role(plan.label) != "label?":
         return
     likely = [
         sheet.title(i)
@@ -174,11 +184,18 @@ def _check_labels(sample: _Sample, plan: Plan) -> None:
         and i not in (plan.seconds, plan.time)
         and varies_within(task, other)
         and (varies_within(worker, other) or plan.worker is None)
-        and (agreement(task, other) > 0.05 or sheet.role(i) in ("label", "label?"))
+        and (agreement(task, other) > _AT_CHANCE or sheet.role(i) in ("label", "label?"))
     ]
+    own = sheet.title(plan.label)
+    if likely and is_constant:
+        raise sheet.doubt(
+            f"{own!r} never differs within a task, so it seems to describe the task and not to be "
+            "the vote; choose the labels' column with label=",
+            *({"label": name} for name in (*likely, own)),
+        )
     if likely:
         raise sheet.doubt(
-            f"{sheet.show([plan.label])} never differs within a task, so it seems to describe "
-            "the task and not to be the vote; choose the labels' column with label=",
-            *({"label": name} for name in (*likely, sheet.title(plan.label))),
+            f"workers agree in {listed(likely)} as they do in {own!r}, so any could be the label; "
+            "choose with label=",
+            *({"label": name} for name in (own, [own, *likely], *likely)),
         )

@@ -20,6 +20,7 @@ from crowdfast._io.sheet import Sheet
 from crowdfast._utils.arrays import Codes, Flags
 
 AS_GOLD = " (to use it, give this file as gold too)"
+_MAX_ID_PARTS = 4
 _ON, _OFF = ("true", "1", "1.0", "on"), ("false", "0", "0.0", "off")
 
 
@@ -43,6 +44,36 @@ def in_step(first: Column, second: Column) -> bool:
     rows = first.codes >= 0
     a, b = first.codes[rows], second.codes[rows]
     return bool((b >= 0).all()) and n_distinct(a) == n_distinct(b) == n_distinct(a, b)
+
+
+def is_unique(column: Column) -> bool:
+    """Return whether a column is mostly filled, and never has a value twice."""
+    n_filled = np.count_nonzero(column.codes >= 0)
+    return len(column.values) == n_filled > len(column.codes) / 3
+
+
+def completing(task: Codes, worker: Codes, others: dict[int, Codes]) -> list[int]:
+    """Return the few columns that, with the task, part a worker's repeated votes; or none.
+
+    They must part them alike for all workers, which a time or a row's own id does not.
+    """
+    found: list[int] = []
+    n_rows, n_pairs = len(task), n_distinct(task, worker)
+    while len(found) < _MAX_ID_PARTS:
+        shared = [
+            i for i in others if i not in found and n_distinct(task, others[i]) < 0.75 * n_rows
+        ]
+        gains = {
+            i: (n_distinct(task, worker, others[i]), -n_distinct(task, others[i])) for i in shared
+        }
+        best = max(gains, key=gains.__getitem__, default=None)
+        if best is None or gains[best][0] == n_distinct(task, worker):
+            break
+        found.append(best)
+        task = number_rows([task, others[best]])
+        if gains[best][0] - n_pairs > 0.8 * (n_rows - n_pairs):
+            return found
+    return []
 
 
 def varies_within(groups: Codes, column: Codes) -> bool:

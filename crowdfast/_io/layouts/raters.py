@@ -7,17 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from crowdfast._data.answers import NO_VALUE
 from crowdfast._data.columns import Column
 from crowdfast._data.matching import fold
 from crowdfast._data.options import NOBODY, ROW, ReadOptions
 from crowdfast._io.layouts import families
-from crowdfast._io.layouts.parts import flattened, side_by_side
+from crowdfast._io.layouts.parts import flattened, is_unique, side_by_side
 from crowdfast._io.layouts.roles import Plan, Questions, pick_worker, read_questions
 from crowdfast._io.layouts.wide import column_ids
 from crowdfast._io.names import is_derived
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet
-from crowdfast._io.spellings import NO_VALUE
 
 
 def recognises(sheet: Sheet, options: ReadOptions) -> bool:
@@ -31,8 +31,7 @@ def recognises(sheet: Sheet, options: ReadOptions) -> bool:
         plain and len(rest) > 1 and sheet.with_role("worker") and families.are_items(sheet, rest)
     ):
         return False
-    (workers,) = sheet.encoded(sheet.with_role("worker")[:1], ragged=True)
-    return len(workers.values) == np.count_nonzero(workers.codes >= 0)
+    return is_unique(flattened(*sheet.fields(sheet.with_role("worker")[:1], ragged=True)))
 
 
 def read(sheet: Sheet, options: ReadOptions) -> Questions:
@@ -40,8 +39,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
     named = sheet.with_role("worker") or sheet.with_role("worker?") or sheet.exactly("name", "id")
     if not options.worker and not named:
         first = sheet.columns[0]
-        (ids,) = sheet.encoded([first], ragged=True)
-        own = len(ids.values) == np.count_nonzero(ids.codes >= 0) and not families.are_items(
+        own = is_unique(*sheet.encoded([first], ragged=True)) and not families.are_items(
             sheet, [first]
         )
         named = [first if own and first not in chosen else sheet.find(ROW)]

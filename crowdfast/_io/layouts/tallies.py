@@ -7,52 +7,27 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from crowdfast._data.answers import parse_numbers
+from crowdfast._data.answers import NO_VALUE, parse_numbers
 from crowdfast._data.columns import MAX_ROWS, Column
 from crowdfast._data.joining import join_columns
 from crowdfast._data.matching import example
 from crowdfast._data.options import ROW, ReadOptions
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._io.layouts import families
+from crowdfast._io.layouts.parts import choice_names, is_unique
 from crowdfast._io.layouts.roles import Plan, Questions, read_questions
 from crowdfast._io.layouts.row_ids import named_like_ids, row_ids
-from crowdfast._io.names import is_derived, key, words
+from crowdfast._io.names import is_derived, key, vocabulary, words
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet
-from crowdfast._io.spellings import NO_VALUE
 from crowdfast._utils.arrays import Floats, Offsets
 
 WEIGHTS = "n", "count", "counts", "freq", "frequency", "weight", "cases"
 #: Words in the names of classes and of their counts, which no worker has.
-_CLASS_WORDS = {
-    *[
-        "count",
-        "counts",
-        "num",
-        "votes",
-        "prob",
-        "proba",
-        "probability",
-        "share",
-        "pct",
-        "yes",
-        "no",
-        "positive",
-        "negative",
-        "pos",
-    ],
-    *[
-        "neg",
-        "neutral",
-        "neither",
-        "other",
-        "none",
-        "unsure",
-        "entailment",
-        "contradiction",
-        "class",
-    ],
-}
+_CLASS_WORDS = vocabulary(
+    "count counts num votes prob proba probability share pct yes no positive negative pos neg "
+    "neutral neither other none unsure entailment contradiction class"
+)
 _FEW = 4
 #: A tally is far smaller than its votes, so a slip of the keyboard could fill the memory.
 MAX_COUNTED = min(MAX_ROWS, 500_000_000)
@@ -72,7 +47,11 @@ def read_counts(sheet: Sheet, options: ReadOptions) -> Questions:
             raise sheet.doubt("fewer than two columns hold counts; list the classes' with label=")
     if not tasks:
         first = sheet.columns[0]
-        tasks = [first if first not in classes and _has_ids(sheet, first) else sheet.find(ROW)]
+        tasks = [
+            first
+            if first not in classes and is_unique(*sheet.encoded([first], ragged=True))
+            else sheet.find(ROW)
+        ]
     sheet.leave_out([i for i in sheet.columns if i not in (*tasks, *kept, *classes)])
     counts = np.column_stack([_counts(sheet, i, c) for i, c in _encoded(sheet, tasks, classes)])
     _check_total(sheet, counts.sum(dtype=float))
@@ -87,8 +66,15 @@ def read_counts(sheet: Sheet, options: ReadOptions) -> Questions:
     sheet.notes.insert(
         0, f"a count a class, with tasks in {sheet.show(tasks)} and classes {sheet.show(classes)}"
     )
-    sheet.stated |= {"task": [*map(sheet.title, tasks)], "label": [*map(sheet.title, classes)]}
+    sheet.stated |= {
+        "task": [*map(sheet.title, tasks)],
+        "label": [*options.label] or [*map(sheet.title, classes)],
+    }
     titles = [sheet.titles[i] if sheet.typed else sheet.header[i] for i in classes]
+    stem, bare = choice_names([sheet.header[i] for i in classes])
+    by_pattern = any(map(sheet.matching, options.label))
+    if stem and all(bare) and (by_pattern or key(stem) in (*WEIGHTS, "num", "votes")):
+        titles = bare  # such as votes_cat and votes_dog
     codes = np.repeat(np.tile(np.arange(len(classes), dtype=np.int32), len(counts)), counts.ravel())
     votes = Field(Column(codes, pd.Index(titles, tupleize_cols=False), "").compact())
     label = sheet.add("counts", votes.within(counts.sum(axis=1), np.ones(len(counts), bool)))
@@ -165,15 +151,24 @@ def refuse_tallies(sheet: Sheet, columns: Sequence[int], numbers: Floats) -> Non
     )
 
 
+def likely_classes(sheet: Sheet, columns: dict[int, Column]) -> list[int]:
+    """Return columns of counts that compete for each row's votes, if there seem to be some."""
+    counts = {}
+    for i, column in columns.items():
+        numbers = np.append(_numbers(column) if len(column.values) < 1000 else [np.nan], 0)
+        if (numbers >= 0).all() and not (numbers % 1).any() and len(column.values):
+            counts[i] = numbers[column.codes]
+    counts = {i: own for i, own in counts.items() if own.min() == 0}
+    if len(counts) < 2 or max(own.max() for own in counts.values()) < 2:
+        return []
+    table = np.array([*counts.values()])
+    return [*counts] if table.sum(axis=0).var() < table.var(axis=1).sum() else []
+
+
 def _encoded(sheet: Sheet, tasks: list[int], columns: list[int]) -> list[tuple[int, Column]]:
     return [
         *zip(columns, sheet.encoded([*tasks, *columns], ragged=True)[len(tasks) :], strict=True)
     ]
-
-
-def _has_ids(sheet: Sheet, column: int) -> bool:
-    (ids,) = sheet.encoded([column], ragged=True)
-    return len(ids.values) == np.count_nonzero(ids.codes >= 0)
 
 
 def _numbers(column: Column) -> Floats:

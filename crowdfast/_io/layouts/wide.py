@@ -14,7 +14,7 @@ from crowdfast._data.joining import combine, join_columns
 from crowdfast._data.options import ROW, ReadOptions
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._io.layouts import families
-from crowdfast._io.layouts.parts import AS_GOLD, flattened
+from crowdfast._io.layouts.parts import AS_GOLD, flattened, is_unique
 from crowdfast._io.layouts.roles import Questions, by_task
 from crowdfast._io.layouts.row_ids import row_ids
 from crowdfast._io.layouts.wide_checks import check_ids, find_workers
@@ -29,6 +29,8 @@ def recognises(sheet: Sheet, options: ReadOptions) -> bool:
         return several and not options.label
     taken = {sheet.find(name) for name in options.task}
     roles = {sheet.role(i) for i in sheet.columns if i not in taken}
+    if sheet.exactly("annotators", "workers", "raters") and sheet.exactly("labels", "annotations"):
+        return False
     if "worker" in roles or any(map(sheet.depth, sheet.columns)):
         return False
     if families.of_votes(sheet):
@@ -45,8 +47,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
     if not voters:
         rest = [i for i in sheet.columns if i not in tasks and i not in kept]
         sheet.leave_out([i for i in rest if sheet.role(i) == "gold"], AS_GOLD)
-        results = [i for i in rest if is_derived(sheet.header[i]) or sheet.role(i) == "label"]
-        sheet.leave_out([i for i in results if i not in sheet.ignored])
+        sheet.leave_out([i for i in rest if is_derived(sheet.header[i]) and i not in sheet.ignored])
     workers = [i for i in voters or sheet.columns if i not in tasks and i not in kept]
     if not workers:
         raise sheet.doubt(f"the columns {sheet.show()} hold no votes")
@@ -57,7 +58,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
         task = _numbered_rows(sheet, task, (codes >= 0).any(axis=0))
     check_ids(sheet, tasks[0], certain, task, label)
     if not voters:
-        keep = find_workers(sheet, options, workers, np.isin(workers, family), task, label)
+        keep = find_workers(sheet, workers, np.isin(workers, family), task, label)
         if not keep.all():
             workers, codes = np.compress(keep, workers).tolist(), codes[keep]
             label = Column(codes.ravel(), label.values, label.name).compact()
@@ -134,10 +135,9 @@ def _tasks(
         return [first], True
     if not known or (everything and "*" in (options.worker or "*") and not is_family):
         return [first], False
-    if first not in voters and not is_derived(sheet.header[first]):
-        (ids,) = sheet.encoded([first], ragged=True)
-        if len(ids.values) == np.count_nonzero(ids.codes >= 0) > 0.9 * len(ids.codes):
-            return [first], True
+    is_free = first not in voters and not is_derived(sheet.header[first]) and not sheet.depth(first)
+    if is_free and is_unique(*sheet.encoded([first], ragged=True)):
+        return [first], True
     return [sheet.find(ROW)], True
 
 

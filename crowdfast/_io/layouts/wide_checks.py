@@ -11,19 +11,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._data.answers import parse_numbers
+from crowdfast._data.answers import NO_VALUE, parse_numbers
 from crowdfast._data.columns import Column
 from crowdfast._data.matching import fold, whole_number
-from crowdfast._data.options import ROW, ReadOptions
+from crowdfast._data.options import ROW
 from crowdfast._io.layouts import families
+from crowdfast._io.layouts.parts import agreement
 from crowdfast._io.layouts.tallies import WEIGHTS, refuse_tallies
-from crowdfast._io.names import key, role_of
+from crowdfast._io.names import is_criterion, key, role_of
 from crowdfast._io.sheet import Sheet
-from crowdfast._io.spellings import MAX_SPELLINGS, NO_VALUE
+from crowdfast._io.spellings import MAX_SPELLINGS
 from crowdfast._utils.arrays import Codes, Flags, Floats
 
 _IF_WIDE = "pass worker='*' if each column is a worker"
 _IF_LONG = "name the columns with task=, worker= and label= if each row is a vote"
+_SAMPLE = 300  # rows and columns that show how a table's cells agree
+_ENOUGH = 30
 _FEW = 4  # fewer values say nothing about a column
 #: What a first column is called that says who filled in the row, or when.
 _RESPONDENTS = "timestamp", "time", "date", "email", "emailaddress", "person", "student"
@@ -56,7 +59,6 @@ def check_ids(sheet: Sheet, column: int, certain: bool, task: Column, label: Col
 
 def find_workers(
     sheet: Sheet,
-    options: ReadOptions,
     columns: list[int],
     in_family: Flags,
     task: Column,
@@ -72,8 +74,11 @@ def find_workers(
     keep[keep] = _alike(sheet, _some(columns, keep), classes[keep], numbers, task)
     workers = _some(columns, keep)
     _refuse_by_names(sheet, workers)
-    if not in_family.any():
-        refuse_tallies(sheet, workers, np.append(numbers, np.nan)[classes[:, :1000][keep]])
+    _refuse_shared_tasks(sheet, workers, task)
+    if not in_family.any() or not families.are_numbered(sheet, workers):
+        sample = classes[:, :_SAMPLE][keep][:_SAMPLE]
+        refuse_tallies(sheet, workers[:_SAMPLE], np.append(numbers, np.nan)[sample])
+        _refuse_other_tables(sheet, workers, sample, numbers)
     filled = (classes >= 0).any(axis=1)
     sheet.leave_out(_some(columns, ~keep & filled), ": no votes there")
     return keep
@@ -154,11 +159,9 @@ def _alike(
     is_rule = (distinct == 1) & (cells < n_rows)
     doubtful = ~other & (apart | (foreign & (cells >= _FEW) & ~is_rule))
     if doubtful.any():
-        rest = _some(columns, ~other & ~doubtful)
         raise sheet.doubt(
             f"the values in {sheet.show(_some(columns, doubtful))} are unlike the other columns'; "
             f"leave out what is not votes with ignore=, {_IF_WIDE}, or {_IF_LONG}",
-            *([{"worker": families.shortest(sheet, rest)}] if len(rest) > 1 else []),
         )
     if np.count_nonzero(~other) < min(2, len(columns)):
         raise sheet.doubt(
@@ -191,18 +194,68 @@ def _refuse_by_names(sheet: Sheet, workers: list[int]) -> None:
             {"layout": "raters"},
             every,
         )
-    if patterns := families.grid(sheet, workers):
+    if groups := families.grid(sheet, workers):
         raise sheet.doubt(
             f"the columns {sheet.show(workers)} could be votes on different questions; "
             "list one question's with worker=",
-            *({"worker": pattern} for pattern in patterns[:3]),
+            *({"worker": families.shortest(sheet, group)} for group in groups[:3]),
             every,
         )
     if weights := [i for i in workers if key(sheet.header[i]) in WEIGHTS and sheet.header[i][1:]]:
         raise sheet.doubt(
-            f"{sheet.show(weights)} could say how often each row occurs; say which with layout=",
-            {"layout": "patterns"},
-            {"ignore": [*map(sheet.title, weights)]},
+            f"{sheet.show(weights)} is named like a count, and not like a worker; pass "
+            "layout='patterns' or layout='counts', or list the workers with worker="
+        )
+
+
+def _refuse_shared_tasks(sheet: Sheet, workers: list[int], task: Column) -> None:
+    """Refuse one column of answers, and files in which the same columns answer the same tasks."""
+    again = len(task.values) < 0.75 * np.count_nonzero(task.codes >= 0)
+    if sheet.files[1:] and again:
+        raise sheet.doubt(
+            "the files have the same tasks and the same columns, so each could be a worker; "
+            "if so, pass worker=':file' and choose the labels' column with label="
+        )
+    if len(workers) == 1 and sheet.n_files == 1 and not sheet.has("task"):
+        raise sheet.doubt(
+            f"only {sheet.show(workers)} could hold votes, and nothing says whose they are; "
+            f"{_IF_LONG}"
+        )
+
+
+def _refuse_other_tables(sheet: Sheet, workers: list[int], sample: Codes, numbers: Floats) -> None:
+    """Refuse a row a worker, and a column a quality. `sample` is columns × rows of classes."""
+    columns, rows = (np.ravel(at).astype(np.int32) for at in np.indices(sample.shape))
+    across, down = agreement(rows, sample.ravel()), agreement(columns, sample.ravel())
+    every = {"worker": families.shortest(sheet, workers)}
+    if (
+        len(workers) > 2 * max(_FEW, sample.shape[1])
+        and sample.shape[1] > 1
+        and down > 2 * max(across, 0.1)
+    ):
+        raise sheet.doubt(
+            "labels agree down the columns and not along the rows, so a row could be a worker; "
+            "say which with layout=",
+            {"layout": "raters"},
+            every,
+        )
+    # Any questions may share numbers, or yes and no. Only words as labels show a common question.
+    used = np.unique(sample[sample >= 0])
+    generic = len(used) <= 2 or not np.isnan(numbers[used]).any()
+    names = [sheet.header[i] for i in workers]
+    are_words = not any(len(name) < 4 or any(map(str.isdecimal, name)) for name in names)
+    unrelated = are_words and len(used) <= 2 and sample.shape[1] >= _ENOUGH and across < 0.1
+    if (
+        names[1:]
+        and generic
+        and (
+            3 * sum(map(is_criterion, names)) >= len(names) or (unrelated and not sheet.has("task"))
+        )
+    ):
+        raise sheet.doubt(
+            f"the columns {sheet.show(workers)} could be different questions, and not workers; "
+            "if they are workers, list them with worker=",
+            every,
         )
 
 

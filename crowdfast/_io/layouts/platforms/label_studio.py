@@ -11,31 +11,22 @@ from crowdfast._data.options import FILE, ReadOptions
 from crowdfast._io.layouts.parts import agreement, constant, in_step, n_distinct
 from crowdfast._io.layouts.platforms import exports, label_studio_json
 from crowdfast._io.layouts.roles import Plan, Questions, Withdrawal, only, pick_worker
-from crowdfast._io.names import key, unprefixed
+from crowdfast._io.names import key, unprefixed, vocabulary
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet
 
-_OWN = {
-    *[
-        "id",
-        "annotator",
-        "annotationid",
-        "createdat",
-        "updatedat",
-        "leadtime",
-        "agreement",
-        "history",
-        "reviews",
-    ],
-    *["wascancelled", "wasrejected", "groundtruth", "state", "comments", "commentcount"],
-}
+_OWN = vocabulary(
+    "id annotator annotationid createdat updatedat leadtime agreement history reviews "
+    "wascancelled wasrejected groundtruth state comments commentcount"
+)
 #: What Label Studio puts before the name of a file that is uploaded.
 _UPLOADED = r"^(/data/)?upload/\d+/[0-9a-f]{8}-"
 _AT_CHANCE = 0.1
 
 
 def recognises(sheet: Sheet, options: ReadOptions) -> bool:
-    is_flat = {"id", "annotator", "annotationid", "leadtime"} <= {*map(key, sheet.header)}
+    is_flat = {"id", "annotator", "annotationid"} <= {*map(key, sheet.header)}
+    is_flat &= bool(sheet.named("lead_time") or sheet.has("created_at", "updated_at"))
     return is_flat or label_studio_json.recognises(sheet)
 
 

@@ -15,11 +15,12 @@ from crowdfast._data.options import ReadOptions
 from crowdfast._io.layouts import families, parts
 from crowdfast._io.layouts.platforms import exports
 from crowdfast._io.layouts.roles import Plan, Questions, Withdrawal, only, pick_worker
-from crowdfast._io.names import key, role_of, unprefixed
+from crowdfast._io.names import key, role_of, unprefixed, vocabulary
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet
 
 _OWN = "WorkerId", "HITId", "AssignmentStatus", "Reject", "WorkTimeInSeconds", "SubmitTime"
+_FORMS_OWN = vocabulary("submit assignmentid hitid useragent browser timer timespent consent")
 _LONE_BUTTON = re.compile(r"Answer\.(.+)\.(on|\1)")
 
 
@@ -61,7 +62,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
     inputs = inputs or [_choose(sheet, "HITId", [])]
 
     answers = [_choose(sheet, name, every) for name in options.label]
-    answers = answers or _questions(sheet, every, inputs)
+    answers = answers or _questions(sheet, _about_tasks(sheet, every, worker), inputs)
     columns = {_joined(sheet, own): own for own in answers}
     stated = options.updated(label=[sheet.header[i] for i in columns] if options.label else None)
     plans = []
@@ -134,9 +135,25 @@ def _partners(answer: _Series, inputs: list[_Series]) -> list[_Series]:
     return [own for own in inputs if own.columns.keys() == answer.columns.keys()]
 
 
-def _questions(sheet: Sheet, every: list[_Series], inputs: list[_Series]) -> list[_Series]:
+def _about_tasks(sheet: Sheet, every: list[_Series], worker: int | None) -> list[_Series]:
+    """Leave out what a form sends besides its answers, and what it asks about the worker."""
+
+    def is_aside(own: _Series) -> bool:
+        if role_of(unprefixed(own.title)) in ("remark", "worker") or own.stem in _FORMS_OWN:
+            return True
+        if worker is None or None not in own.columns:
+            return False
+        who, said = map(parts.flattened, sheet.fields([worker, own.columns[None]]))
+        often = np.count_nonzero(said.codes >= 0) > 3 * len(who.values)
+        return often and len(said.values) > 1 and not parts.varies_within(who.codes, said.codes)
+
+    asked = [own for own in every if not is_aside(own)] or every
+    sheet.leave_out([i for own in every if own not in asked for i in own.columns.values()])
+    return asked
+
+
+def _questions(sheet: Sheet, asked: list[_Series], inputs: list[_Series]) -> list[_Series]:
     """Return the answers. Numbered ones with no inputs to match could be different questions."""
-    asked = [own for own in every if role_of(unprefixed(own.title)) != "remark"] or every
     found = []
     for own in asked:
         # Two sentences and two questions about both are as usual as two items.

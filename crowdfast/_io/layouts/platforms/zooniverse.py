@@ -31,7 +31,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
         try:
             for name, value in _answers(parse(text)):
                 texts.setdefault(name, [None] * len(annotations.values))[code] = cell_text(value)
-        except (KeyError, TypeError, RecursionError):
+        except (KeyError, TypeError, AttributeError, RecursionError):
             row = int(np.argmax(annotations.codes == code))
             raise sheet.error("the annotations are not as Zooniverse writes them", row) from None
 
@@ -56,7 +56,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
 
 def _answers(annotations: Any) -> Iterator[tuple[str, Any]]:
     for annotation in annotations:
-        value = annotation["value"]
+        value = annotation.get("value")
         parts = value if isinstance(value, list) and value else [None]
         if not isinstance(parts[0], dict):
             yield annotation["task"], value

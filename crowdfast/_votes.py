@@ -286,10 +286,11 @@ def as_questions(tables: dict[str, VoteTable], options: ReadOptions) -> dict[str
 def _as_one(tables: dict[str, VoteTable], options: ReadOptions) -> dict[str, Votes]:
     if len(tables) > 1:
         names = ", ".join(map(repr, [*tables][:12])) + ", …" * (len(tables) > 12)
+        column = [name for name in options.label if name not in tables and "*" not in name]
         raise Doubt(
             f"the votes are on {len(tables):,} questions: {names}; choose one with label=, or "
             "take them all with read_questions",
-            ({"label": name} for name in [*tables][:12]),
+            ({"label": [*column, name]} for name in [*tables][:12]),
         )
     return as_questions(tables, options)
 

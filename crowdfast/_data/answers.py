@@ -65,7 +65,7 @@ def as_lists(cells: Any, kind: Kind, name: str) -> tuple[Column, Ticks] | None:
         answered = np.asarray(cells.notna())
         if not answered.any() or not isinstance(cells.iloc[int(answered.argmax())], kinds):
             return None
-        given = [
+        given: list[Any] = [
             c if isinstance(c, (*kinds, frozenset)) else (c,) for c in cells[answered].tolist()
         ]
         sizes = np.zeros(len(cells), np.int64)

@@ -105,7 +105,7 @@ def _as_known(values: pd.Index, known: pd.Index | None) -> list[Any]:
     return [value if at < 0 else spelt[at] for value, at in pairs]
 
 
-def ids_and_answers(gold: Any, tasks: pd.Index | None, classes: object = None) -> tuple[Any, Any]:
+def ids_and_answers(gold: Any, tasks: pd.Index | None, _: object = None) -> tuple[Any, Any]:
     """Return the two columns of gold in any form. A plain sequence needs all the `tasks`."""
     if isinstance(gold, Mapping):
         gold = pd.Series(list(gold.values()), pd.Index(list(gold), tupleize_cols=False), object)
@@ -114,12 +114,12 @@ def ids_and_answers(gold: Any, tasks: pd.Index | None, classes: object = None) -
     if hasattr(gold, "columns"):
         table = gold if isinstance(gold, pd.DataFrame) else pa.table(gold).to_pandas()
         table = table.reset_index() if table.index.name == "task" else table
-        answers = "gold" if "gold" in table.columns else "label"
-        if [list(table.columns).count(name) for name in ("task", answers)] != [1, 1]:
+        column = "gold" if "gold" in table.columns else "label"
+        if [list(table.columns).count(name) for name in ("task", column)] != [1, 1]:
             raise InputError(
                 f"a table of gold needs the columns task and label, not {list(table.columns)[:12]}"
             )
-        return table["task"], table[answers]
+        return table["task"], table[column]
     answers = np.asarray(gold, object if isinstance(gold, list | tuple) else None)
     if tasks is None or answers.ndim != 1 or not tasks.equals(pd.RangeIndex(len(answers))):
         raise InputError(

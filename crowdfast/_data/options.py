@@ -52,7 +52,7 @@ class ReadOptions:
         options = {k: v for k, v in options.items() if v is not getattr(self, k, self)}
         for name, value in options.items():
             if name in _NAMES:
-                options[name] = () if value is None else tuple(map(str, as_list(value)))
+                options[name] = () if value is None else (*dict.fromkeys(map(str, as_list(value))),)
             elif name == "header" or (name == "exact_labels" and value is not None):
                 options[name] = check_flag(name, value)
             elif name in ("sep", "split") and value is not None:

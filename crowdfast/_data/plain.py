@@ -74,7 +74,8 @@ def encode_roles(source: Any, kind: Kind = "nominal") -> VoteTable:
     )
     if lists is not None:
         return VoteTable(task, worker, lists[0], ticks=lists[1])
-    return VoteTable(task, worker, *label or [NO_LABELS], values=values, order=levels_of(labels))
+    classes = label[0] if label else NO_LABELS
+    return VoteTable(task, worker, classes, values=values, order=levels_of(labels))
 
 
 def encode_wide(frame: Any, kind: Kind = "nominal") -> VoteTable:

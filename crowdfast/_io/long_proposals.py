@@ -30,7 +30,7 @@ _SHOWN = 3
 
 def could_be_labels(column: Column) -> bool:
     """Return whether a column's values recur as classes do, or are measurements."""
-    n_filled = np.count_nonzero(column.codes >= 0)
+    n_filled = int(np.count_nonzero(column.codes >= 0))
     if 1 < len(column.values) <= max(2, min(n_filled // 2, 1000)):
         return True
     return bool(n_filled and (parse_numbers(column.values[:200]) % 1 > 0).mean() > 0.5)

@@ -272,4 +272,4 @@ def is_packed(column: Column) -> bool:
     if column.values.inferred_type != "string":
         return False
     packed = np.asarray(column.values.str.match(PACKED), bool)
-    return bool(packed.any() and not isinstance(parse(column.values[packed.argmax()]), str))
+    return bool(packed.any() and not isinstance(parse(column.values[int(packed.argmax())]), str))

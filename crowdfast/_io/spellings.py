@@ -63,8 +63,8 @@ def drop_missing(votes: VoteTable, classes: object, missing: object, exact: bool
         blank[at] = False
     if (gone := dropped | blank).any():
         count = np.count_nonzero(np.append(gone, False)[label.codes])
-        marks = listed(label.values[gone].tolist())
-        votes.notes.append(f"{counted(int(count), 'cell')} of {marks} read as no vote")
+        shown = listed(label.values[gone].tolist())
+        votes.notes.append(f"{counted(int(count), 'cell')} of {shown} read as no vote")
         votes.label = label.without(gone)
 
 

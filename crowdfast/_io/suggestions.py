@@ -35,7 +35,7 @@ def settled(
         warnings.simplefilter("ignore")
         found = dict(islice(trials.working(doubt, {}, _MAX_STEPS), _MAX_SHOWN))
     lines = [f"  {text}  # {trials.outcomes[text]}" for text in found]
-    heading = "Add one of these:" if len(lines) > 1 else "This would read it:"
+    heading = "Any of these would read it:" if len(lines) > 1 else "This would read it:"
     result = kind("\n".join([str(doubt), *[heading] * bool(lines), *lines]), found.values())
     result.cause, result.outcomes = str(doubt), [trials.outcomes[text] for text in found]
     return result

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from crowdfast._data.answers import settle_kind, singled, with_values
 from crowdfast._data.classes import refuse_minus_one
-from crowdfast._data.domain import Domain
+from crowdfast._data.domain import Domain, Kind
 from crowdfast._data.doubts import Doubt, MissingColumnError
 from crowdfast._data.options import ReadOptions
 from crowdfast._data.vote_table import ROLES, VoteTable, stack
@@ -166,7 +166,9 @@ def _settled(table: VoteTable, options: ReadOptions, text: bool, booleans: bool)
         table.label = settle_labels(table.label, not loose, table.notes)
     table.loose_labels = loose
     if table.gold is not None and len(table.label.values) <= MAX_SPELLINGS:
-        kind = "numeric" if table.values is not None else "multilabel" if table.ticks else "nominal"
+        kind: Kind = (
+            "numeric" if table.values is not None else "multilabel" if table.ticks else "nominal"
+        )
         if text or table.ticks:
             table.gold = settle_gold(table.gold, Domain(table.label.values, kind), options.missing)
         table.notes.append(f"gold answers for {counted(table.gold.index.nunique(), 'task')}")

@@ -56,7 +56,8 @@ def read_parquet(paths: Sequence[str], options: ReadOptions) -> tuple[Partitione
     except (OSError, ValueError, pa.ArrowException) as error:
         raise InputError(f"on a cluster the votes must be Parquet files: {error}") from None
     frame, options = long_frames.standard(frame, options, paths[0])
-    exact, notes = bool(options.exact_labels), []
+    exact = bool(options.exact_labels)
+    notes: list[str] = []
     if pd.api.types.is_string_dtype(frame["label"].dtype) and options.kind in _CLASSES:
         counts = pd.concat(total(each(_count_spellings, frame["label"].to_delayed())))
         counts = counts.groupby(level=0).sum()

@@ -152,20 +152,14 @@ def _check_tasks(sample: _Sample, plan: Plan, table: VoteTable) -> None:
     if plan.worker is not None and sheet.header[plan.worker] == FILE:
         at_chance = len(task) > _ENOUGH and agreement(task, label) < _AT_CHANCE
         for i, other in sample.others.items():
+            names_tasks = at_chance and n_distinct(other) > len(task) / 2
             is_text = sheet.header[i].lower() in ("text", "sentence")
-            if (is_text or (at_chance and n_distinct(other) > len(task) / 2)) and varies_within(
-                task, other
-            ):
+            if (is_text or names_tasks) and varies_within(task, other):
+                shared = n_distinct(other) < len(task)
                 raise sheet.doubt(
                     f"one value of {sheet.show(plan.task)} goes with different values of "
                     f"{sheet.show([i])}; choose the tasks' column with task=",
-                    *(
-                        {"task": name}
-                        for name in (
-                            [sheet.title(i)] * (n_distinct(other) < len(task))
-                            or [sample.task_names]
-                        )
-                    ),
+                    {"task": sheet.title(i) if shared else sample.task_names},
                 )
 
 

@@ -48,7 +48,7 @@ def in_step(first: Column, second: Column) -> bool:
 
 def is_unique(column: Column) -> bool:
     """Return whether a column is mostly filled, and never has a value twice."""
-    n_filled = np.count_nonzero(column.codes >= 0)
+    n_filled = int(np.count_nonzero(column.codes >= 0))
     return len(column.values) == n_filled > len(column.codes) / 3
 
 
@@ -90,7 +90,7 @@ def agreement(groups: Codes, labels: Codes) -> float:
         sizes = np.bincount(number_rows([column[rows] for column in columns])).astype(float)
         return float(sizes @ (sizes - 1))
 
-    within, n_rows = pairs(groups), np.count_nonzero(rows)
+    within, n_rows = pairs(groups), int(np.count_nonzero(rows))
     chance = pairs(labels) / max(1, n_rows * (n_rows - 1))
     return (pairs(groups, labels) / within - chance) / (1 - chance) if within and chance < 1 else 0
 

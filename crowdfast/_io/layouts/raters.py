@@ -31,7 +31,7 @@ def recognises(sheet: Sheet, options: ReadOptions) -> bool:
         plain and len(rest) > 1 and sheet.with_role("worker") and families.are_items(sheet, rest)
     ):
         return False
-    return is_unique(flattened(*sheet.fields(sheet.with_role("worker")[:1], ragged=True)))
+    return is_unique(flattened(sheet.fields(sheet.with_role("worker")[:1], ragged=True)[0]))
 
 
 def read(sheet: Sheet, options: ReadOptions) -> Questions:

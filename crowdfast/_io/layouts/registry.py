@@ -95,6 +95,8 @@ def choose(sheet: Sheet, options: ReadOptions) -> Layout:
         for column in sorted(sheet.nested):
             if not options.label or any(_under(sheet, column, name) for name in options.named):
                 sheet.take_apart(column)
+    if not sheet.columns:
+        raise sheet.error("there are no columns to read")
     if options.layout is not None:
         return named(options.layout)
     return _first(sheet, options, [*GENERAL]) or GENERAL[-1]

@@ -176,10 +176,6 @@ def by_question(sheet: Sheet, plan: Plan, table: VoteTable, spread: Spread) -> Q
     for code, name in enumerate(asked.values.tolist()):
         own = table.take(order[starts[code] : starts[code + 1]])
         own.task, own.worker = own.task.compact(), own.worker.compact()
-        if plan.is_gold is not None:
-            marks = spread.column(plan.is_gold, sheet.fields([plan.is_gold])[0])
-            unmarked = ~among(marks.take(order[starts[code] : starts[code + 1]]), "true", "1")
-            own.gold = known_answers(own.task, own.label.blank(unmarked))
         questions[f"{plan.name}{name}"] = replace(own, notes=[])
     return questions
 

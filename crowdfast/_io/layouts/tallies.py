@@ -40,18 +40,13 @@ def read_counts(sheet: Sheet, options: ReadOptions) -> Questions:
     tasks = row_ids(sheet, options, classes)
     if not classes:
         rest = [i for i in sheet.columns if i not in (*tasks, *kept) and sheet.header[i]]
-        counts = _whole_numbers(sheet, rest)
-        totals = [i for i in counts if is_derived(sheet.header[i]) or key(sheet.header[i]) == "n"]
-        classes = [i for i in counts if i not in totals or sheet.header[i].lower() == "true"]
+        classes = [i for i in _whole_numbers(sheet, rest) if not _is_about_counts(sheet, i)]
         if len(classes) < 2:
             raise sheet.doubt("fewer than two columns hold counts; list the classes' with label=")
     if not tasks:
         first = sheet.columns[0]
-        tasks = [
-            first
-            if first not in classes and is_unique(*sheet.encoded([first], ragged=True))
-            else sheet.find(ROW)
-        ]
+        has_ids = first not in classes and is_unique(sheet.encoded([first], ragged=True)[0])
+        tasks = [first if has_ids else sheet.find(ROW)]
     sheet.leave_out([i for i in sheet.columns if i not in (*tasks, *kept, *classes)])
     counts = np.column_stack([_counts(sheet, i, c) for i, c in _encoded(sheet, tasks, classes)])
     _check_total(sheet, counts.sum(dtype=float))
@@ -147,7 +142,11 @@ def refuse_tallies(sheet: Sheet, columns: Sequence[int], numbers: Floats) -> Non
         f"the columns {sheet.show(columns)} seem not to be workers, as {sign}; pass "
         "layout='counts' for a count a class, or layout='wide' if each column is a worker",
         *([{"layout": "counts"}] if np.count_nonzero(~fractional) > 1 else []),
-        *([{"worker": families.shortest(sheet, columns)}] if len({*fractional}) == 1 else []),
+        *(
+            [{"worker": families.shortest(sheet, columns)}]
+            if len(np.unique(fractional)) == 1
+            else []
+        ),
     )
 
 
@@ -163,6 +162,13 @@ def likely_classes(sheet: Sheet, columns: dict[int, Column]) -> list[int]:
         return []
     table = np.array([*counts.values()])
     return [*counts] if table.sum(axis=0).var() < table.var(axis=1).sum() else []
+
+
+def _is_about_counts(sheet: Sheet, column: int) -> bool:
+    """Return whether a column is named like a total, a result or an id, and not like a class."""
+    name = sheet.header[column]
+    is_result = is_derived(name) and name.lower() not in ("true", "correct", "agree")
+    return is_result or key(name) in WEIGHTS or sheet.role(column) in ("label", "task", "task?")
 
 
 def _encoded(sheet: Sheet, tasks: list[int], columns: list[int]) -> list[tuple[int, Column]]:

@@ -21,6 +21,7 @@ from crowdfast._io.layouts.wide_checks import check_ids, find_workers
 from crowdfast._io.names import is_derived, listed
 from crowdfast._io.sheet import Sheet
 from crowdfast._io.text import end_to_end, unescape
+from crowdfast._utils.arrays import Flags
 
 
 def recognises(sheet: Sheet, options: ReadOptions) -> bool:
@@ -55,7 +56,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
     parts, label = read_block(sheet, tasks, workers)
     task, codes = combine(parts), label.codes.reshape(len(workers), -1)
     if sheet.header[tasks[0]] == ROW:
-        task = _numbered_rows(sheet, task, (codes >= 0).any(axis=0))
+        task = _numbered_rows(sheet, task, np.asarray((codes >= 0).any(axis=0)))
     check_ids(sheet, tasks[0], certain, task, label)
     if not voters:
         keep = find_workers(sheet, workers, np.isin(workers, family), task, label)
@@ -84,9 +85,9 @@ def read_block(
     """Return some columns of ids, and a block of columns end to end."""
     stored = [i for i in ids if sheet.is_stored(i)]
     if sheet.typed or not all(map(sheet.is_stored, block)):
-        fields = sheet.fields([*ids, *block], ragged=True)
-        label = join_columns([*map(flattened, fields[len(ids) :])])
-        return [*map(flattened, fields[: len(ids)])], Column(label.codes, label.values, sheet.name)
+        parts = sheet.encoded(ids, ragged=True)
+        label = join_columns([*map(flattened, sheet.fields(block, ragged=True))])
+        return parts, Column(label.codes, label.values, sheet.name)
     arrays = sheet.cells([*stored, *block], ragged=True)
     own = {i: sheet.encode(array, i) for i, array in zip(stored, arrays, strict=False)}
     label = sheet.encode(end_to_end(arrays[len(stored) :]), None)
@@ -125,8 +126,6 @@ def _tasks(
     sheet: Sheet, options: ReadOptions, voters: Sequence[int], known: bool
 ) -> tuple[list[int], bool]:
     """Return the ids' columns, and whether the header or the user says so."""
-    if not sheet.columns:
-        raise sheet.error("there are no columns to read")
     first, everything = sheet.columns[0], len(voters) == len(sheet.columns)
     is_family = known and not options.worker and not options.layout
     if named := row_ids(sheet, options, () if everything and not is_family else voters):
@@ -141,7 +140,7 @@ def _tasks(
     return [sheet.find(ROW)], True
 
 
-def _numbered_rows(sheet: Sheet, numbers: Column, voted: np.ndarray) -> Column:
+def _numbered_rows(sheet: Sheet, numbers: Column, voted: Flags) -> Column:
     """Leave out the empty rows at the end, and keep apart the rows of different files."""
     if sheet.n_files > 1:
         numbers = combine([*sheet.encoded([sheet.find(":file")]), numbers])

@@ -38,7 +38,7 @@ def check_ids(sheet: Sheet, column: int, certain: bool, task: Column, label: Col
     names = [name for name in sheet.header if not name.isdecimal()]
     if not certain and (
         len(task.values) < np.count_nonzero(task.codes >= 0)
-        or 2 * task.values.isin(label.values).sum() >= len(task.values)
+        or 2 * task.values.astype(str).isin(label.values.astype(str)).sum() >= len(task.values)
         or again.any()
         or label.values.isin(names).any()
         or key(sheet.header[column]) in _RESPONDENTS

@@ -131,7 +131,9 @@ def is_free_text(column: Column) -> bool:
     n_answers = np.count_nonzero(column.codes >= 0)
     if n_answers < _FEW or len(column.values) <= 0.8 * n_answers:
         return False
-    return column.values.inferred_type == "string" and np.isnan(parse_numbers(column.values)).any()
+    return column.values.inferred_type == "string" and bool(
+        np.isnan(parse_numbers(column.values)).any()
+    )
 
 
 def answers_and_fields(

@@ -18,6 +18,7 @@ from crowdfast._io.layouts.roles import Plan, Questions, Withdrawal, only, pick_
 from crowdfast._io.names import key, role_of, unprefixed, vocabulary
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet
+from crowdfast._utils.arrays import Flags
 
 _OWN = "WorkerId", "HITId", "AssignmentStatus", "Reject", "WorkTimeInSeconds", "SubmitTime"
 _FORMS_OWN = vocabulary("submit assignmentid hitid useragent browser timer timespent consent")
@@ -115,7 +116,9 @@ def _answer_columns(sheet: Sheet) -> list[int]:
 def _series(sheet: Sheet, columns: list[int]) -> list[_Series]:
     numbered = families.by_number(sheet, columns)
     taken = {i for own in numbered.values() for i in own.values()}
-    found = [_Series(re.sub(r"[_.-]?\*", "", name), {**own}) for name, own in numbered.items()]
+    found = [
+        _Series(re.sub(r"[_.-]?\*", "", name), dict(own.items())) for name, own in numbered.items()
+    ]
     found += [_Series(sheet.header[i], {None: i}) for i in columns if i not in taken]
     return sorted(found, key=lambda own: min(own.columns.values()))
 
@@ -144,7 +147,7 @@ def _about_tasks(sheet: Sheet, every: list[_Series], worker: int | None) -> list
         if worker is None or None not in own.columns:
             return False
         who, said = map(parts.flattened, sheet.fields([worker, own.columns[None]]))
-        often = np.count_nonzero(said.codes >= 0) > 3 * len(who.values)
+        often = int(np.count_nonzero(said.codes >= 0)) > 3 * len(who.values)
         return often and len(said.values) > 1 and not parts.varies_within(who.codes, said.codes)
 
     asked = [own for own in every if not is_aside(own)] or every
@@ -173,7 +176,7 @@ def _questions(sheet: Sheet, asked: list[_Series], inputs: list[_Series]) -> lis
     return found
 
 
-def _joined(sheet: Sheet, series: _Series, spare: np.ndarray | None = None) -> int:
+def _joined(sheet: Sheet, series: _Series, spare: Flags | None = None) -> int:
     """Return a column with a list of the items' values in each row, if the series is numbered."""
     if None in series.columns:
         return series.columns[None]

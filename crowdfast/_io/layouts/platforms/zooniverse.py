@@ -57,7 +57,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
 def _answers(annotations: Any) -> Iterator[tuple[str, Any]]:
     for annotation in annotations:
         value = annotation.get("value")
-        parts = value if isinstance(value, list) and value else [None]
+        parts: list[Any] = value if isinstance(value, list) and value else [None]
         if not isinstance(parts[0], dict):
             yield annotation["task"], value
         elif "task" in parts[0]:  # several questions on one page

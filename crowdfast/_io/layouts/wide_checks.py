@@ -150,7 +150,7 @@ def _alike(
     free_text = foreign & (distinct >= max(_FEW, n_rows / 2))
     # Columns of names or of confidences share values with each other, but not with the votes.
     varied = (distinct > 1) & (cells >= max(_FEW, n_rows / 2)) & ~free_text
-    usual = found[column == np.argmax(cells * (varied & ~aside))]
+    usual = found[column == np.argmax(by_column(counts * n_columns[found]) * (varied & ~aside))]
     apart = varied & (varied & ~aside).any() & ~measures.all()
     apart &= by_column(np.isin(found, usual)) == 0
 

@@ -1,4 +1,4 @@
-"""The passes over ratings and over sets in plain NumPy: the benchmarks' baseline and tests' oracle."""
+"""The passes over ratings and sets in plain NumPy: the benchmarks' baseline and tests' oracle."""
 
 import numpy as np
 from scipy import sparse

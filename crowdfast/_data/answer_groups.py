@@ -80,18 +80,13 @@ def group_ratings(
     return GroupedAnswers(offsets, workers, values, len(dropped), kept, overlap)
 
 
-def settle_ticks(offsets: Offsets, codes: Codes, cells: Cells, repeats: Repeats) -> GroupedAnswers:
-    """Settle grouped multi-label answers, each a marker (the last label) and then its ticks.
+def settle_ticks(
+    offsets: Offsets, answers: Offsets, codes: Codes, cells: Cells, repeats: Repeats
+) -> GroupedAnswers:
+    """Settle repeated sets, perhaps in place.
 
-    An option ticked twice in one answer counts once. The arrays given may be overwritten.
+    Task i has the answers offsets[i] to offsets[i + 1], and answer j the codes from answers[j].
     """
-    is_marker = cells.label == cells.n_classes - 1
-    answers = np.append(np.flatnonzero(is_marker.take(codes)), len(codes))
-    # Within an answer, a repeated tick is like a repeated vote by a worker called by the option.
-    latest, differs = np.full(cells.n_classes, -1, np.int32), np.zeros(cells.n_classes, np.uint8)
-    if _group.mark_repeats(answers, codes, cells.label, True, True, latest, differs)[0]:
-        _group.drop_marked(offsets, codes)
-        return settle_ticks(offsets, codes[: offsets[-1]], cells, repeats)
 
     def hashes(at: Offsets) -> Offsets:
         keys = np.zeros(len(answers) - 1, np.int64)
@@ -100,9 +95,8 @@ def settle_ticks(offsets: Offsets, codes: Codes, cells: Cells, repeats: Repeats)
         return keys[at]
 
     workers = cells.worker.take(codes.take(answers[:-1]))
-    dropped, kept, overlap = _find_repeats(
-        np.searchsorted(answers, offsets), workers, cells.n_workers, repeats, hashes
-    )
+    dropped, kept, overlap = _find_repeats(offsets, workers, cells.n_workers, repeats, hashes)
+    offsets = answers[offsets]
     if len(dropped):
         codes[_spans(answers, dropped)[1]] = -1
         _group.drop_marked(offsets, codes)

@@ -16,13 +16,14 @@ import pandas as pd
 
 from crowdfast._data.answer_groups import GroupedAnswers, group_ratings, settle_ticks
 from crowdfast._data.cells import Cells
-from crowdfast._data.columns import Column
+from crowdfast._data.columns import Column, encode
 from crowdfast._data.domain import Domain
 from crowdfast._data.grouped import MAX_WORKERS_BY_CLASSES, GroupedVotes
 from crowdfast._data.grouping import Repeats, group_by_task
 from crowdfast._data.matching import example, locate
-from crowdfast._data.numbering import number_integers, renumber
-from crowdfast._data.vote_table import VoteTable
+from crowdfast._data.numbering import number_integers, recode, renumber
+from crowdfast._data.vote_table import Ticks, VoteTable
+from crowdfast._kernels import _group_ticks
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Floats
 from crowdfast._utils.errors import InputError, counted
@@ -77,35 +78,50 @@ def group_numbers(table: VoteTable, repeats: Repeats, scale: Any = None) -> Grou
     return _grouped(table, workers, NUMBERS, Cells.every(len(workers), 1), found)
 
 
+def flatten_lists(cells: pd.Series, kinds: tuple[type, ...], name: str) -> tuple[Column, Ticks]:
+    """Return the options in a column of Python collections, end to end. Any other cell is one."""
+    starts, listed = np.empty(len(cells) + 1, np.int64), np.empty(len(cells), np.bool_)
+    try:
+        codes, found = _group_ticks.flatten(cells.to_numpy(), kinds, starts, listed.view(np.uint8))
+    except TypeError:
+        raise InputError(f"{name} has lists or objects inside its lists of options") from None
+    options = encode(pd.Series(found, dtype=object), name)
+    listed[~listed] = cells[~listed].notna()
+    return Column(recode(codes, options.codes), options.values, name), Ticks(starts, listed)
+
+
 def group_ticks(table: VoteTable, repeats: Repeats) -> GroupedVotes:
     """Group a long table of sets, whose options are settled."""
     assert table.ticks is not None
     options, worker, starts = table.label.values, table.worker.sorted(), table.ticks.starts
-    n_labels, sizes = len(options) + 1, np.diff(starts) + 1
+    n_labels, n_rows = len(options) + 1, len(starts) - 1
     if len(worker.values) * n_labels > MAX_WORKERS_BY_CLASSES:
         raise InputError(
             f"{len(worker.values):,} workers × {len(options):,} options is past the limit of "
             f"{MAX_WORKERS_BY_CLASSES:,}"
         )
-    markers = starts[:-1] - starts[0] + np.arange(len(sizes))
-    labels, ticks = np.empty(sizes.sum(), np.int32), np.ones(sizes.sum(), np.bool_)
-    ticks[markers] = False
-    labels[markers] = np.where(table.ticks.answered, len(options), -1)
-    labels[ticks] = table.label.codes[starts[0] : starts[-1]]
-    votes = VoteTable(
-        Column(table.task.codes.repeat(sizes), table.task.values),
-        Column(worker.codes.repeat(sizes), worker.values),
-        Column(labels, pd.RangeIndex(n_labels)),
-        place=lambda vote: table.place(int(np.searchsorted(markers, vote, "right")) - 1),
+    # The rows are grouped as if each were a label, and then spelled out.
+    by_row = VoteTable(
+        table.task,
+        Column(np.minimum(worker.codes, 0), pd.RangeIndex(1)),
+        Column(
+            np.where(table.ticks.answered, np.arange(n_rows, dtype=np.int32), -1),
+            pd.RangeIndex(n_rows),
+        ),
+        place=table.place,
     )
-    offsets, keys = group_by_task(votes)
-    del votes, labels, ticks
-    codes, pairs = number_integers(keys)
+    offsets, rows = group_by_task(by_row)
+    answers = np.empty(len(rows) + 1, np.int64)
+    keys = np.empty(len(rows) + len(table.label.codes) + 1, np.int32)
+    latest = np.full(n_labels, -1, np.int32)
+    _group_ticks.spell_out(rows, worker.codes, starts, table.label.codes, latest, answers, keys)
+    codes, pairs = number_integers(keys[: answers[-1]])
+    del keys
     own, label = np.divmod(pairs, n_labels)
     own, active = number_integers(own)
     cells = Cells(len(active), n_labels, own, np.full_like(own, -1), label)
     domain = Domain(options, "multilabel", loose=table.loose_labels, declared=True)
-    found = settle_ticks(offsets, codes, cells, repeats)
+    found = settle_ticks(offsets, answers, codes, cells, repeats)
     return _grouped(table, worker.values[active], domain, cells, found)
 
 

@@ -1,20 +1,24 @@
 """The fused pass for numeric answers: rating = intercept + slope × score + Student-t noise.
 
 A task's score has a Student-t prior, and its posterior is approximated by a Gaussian, found by
-reweighting. Each step runs over a whole chunk of votes, so that its arithmetic vectorises.
+reweighting. Tasks of about one length are laid side by side in a tile, a lane each, so that every
+step vectorises across tasks. A short task's lane is padded with votes of no precision.
 """
 import numpy as np
 
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
 
 from crowdfast._kernels.address cimport start_of
-from crowdfast._kernels.vector cimport fast_log, sum_of
+from crowdfast._kernels.vector cimport fast_log, strip, strip_add_to, strip_load, sum_of
 
 
 cdef enum:
-    CHUNK = 384      # votes, or tasks, whose scratch fits the nearest cache
+    LANES = 32
+    WINDOW = 1024    # tasks that are ordered by length together
+    SHORT = 32       # lengths past this are ordered only by their power of two
+    CLASSES = 96
+    TILE = 16384     # votes, past which a tile has fewer lanes
     SWEEPS = 2       # reweightings that every task gets
     MAX_SWEEPS = 50  # and those that a task with outliers may go on to
     COLUMNS = 5      # of the table: slope, intercept, precision, prior mean, prior variance
@@ -23,149 +27,183 @@ cdef enum:
 cdef double SETTLED = 0.02  # a move this small, in variances, leaves a far smaller one to come
 
 
-cdef struct Chunk:
-    Py_ssize_t n_tasks
-    Py_ssize_t n_votes
+cdef struct Pass:
+    const int64_t* offsets
     const int32_t* workers
+    const double* values
+    const double* table
     double dof
-    # By vote. `excess` is the rating less its intercept; `score` and `variance` repeat the task's.
+    double prior_mean
+    double prior_variance
+    bint own_priors
+    double* statistics  # or NULL
+    double* posterior   # or NULL
+    Py_ssize_t n_columns
+    # Scratch: depth × lanes. `excess` is the rating less its intercept.
     double* slope
     double* excess
     double* precision
-    double* score
-    double* variance
-    double* weight
-    # By task. `spread` is the posterior's variance.
-    int64_t starts[CHUNK + 1]
-    double prior_mean[CHUNK]
-    double prior_variance[CHUNK]
-    double mean[CHUNK]
-    double spread[CHUNK]
-    double moved[CHUNK]
-    double pull[CHUNK]
-    double mass[CHUNK]
 
 
-cdef void load(Chunk* c, const double* values, const double* table) noexcept nogil:
-    cdef Py_ssize_t vote
+cdef inline double tile(
+    Pass p, const int64_t* tasks, Py_ssize_t lanes, Py_ssize_t depth
+) noexcept nogil:
+    """Settle some tasks, write their outputs, and return their part of the lower bound."""
+    cdef int64_t start[LANES]
+    cdef int64_t length[LANES]
+    cdef double prior_mean[LANES]
+    cdef double prior_variance[LANES]
+    cdef double mean[LANES]
+    cdef double spread[LANES]  # the posterior's variance
+    cdef double moved[LANES]
+    cdef double pull[LANES]
+    cdef double mass[LANES]
+    cdef double terms[LANES * STATISTICS]
+    cdef Py_ssize_t i, j, at, sweep
+    cdef double slope, residual, weight, score, variance, n_moving, dof = p.dof
     cdef const double* row
-    for vote in range(c.n_votes):
-        row = table + c.workers[vote] * COLUMNS
-        c.slope[vote], c.excess[vote], c.precision[vote] = row[0], values[vote] - row[1], row[2]
+    cdef strip held
+    cdef bint moving
+
+    for i in range(lanes):
+        start[i], length[i] = p.offsets[tasks[i]], p.offsets[tasks[i] + 1] - p.offsets[tasks[i]]
+        prior_mean[i], prior_variance[i] = p.prior_mean, p.prior_variance
+        for j in range(length[i]):
+            at, row = j * lanes + i, p.table + p.workers[start[i] + j] * COLUMNS
+            p.slope[at], p.precision[at] = row[0], row[2]
+            p.excess[at] = p.values[start[i] + j] - row[1]
+        for j in range(length[i], depth):
+            at = j * lanes + i
+            p.slope[at], p.excess[at], p.precision[at] = 0, 0, 0
+        if p.own_priors and length[i]:
+            score, variance = 0, 0
+            for j in range(length[i]):
+                row = p.table + p.workers[start[i] + j] * COLUMNS
+                score += row[3]
+                variance += row[4]
+            prior_mean[i], prior_variance[i] = score / length[i], variance / length[i]
+
+    # At first, no vote counts as an outlier.
+    for i in range(lanes):
+        mass[i] = 1 / prior_variance[i]
+        pull[i] = mass[i] * prior_mean[i]
+    for j in range(depth):
+        for i in range(lanes):
+            weight = p.precision[j * lanes + i] * p.slope[j * lanes + i]
+            pull[i] += weight * p.excess[j * lanes + i]
+            mass[i] += weight * p.slope[j * lanes + i]
+    for i in range(lanes):
+        spread[i] = 1 / mass[i]
+        mean[i], moved[i] = pull[i] * spread[i], 1
+
+    for sweep in range(MAX_SWEEPS):
+        for i in range(lanes):
+            residual = mean[i] - prior_mean[i]
+            mass[i] = (dof + 1) / (dof * prior_variance[i] + residual * residual + spread[i])
+            pull[i] = mass[i] * prior_mean[i]
+        for j in range(depth):
+            for i in range(lanes):
+                at = j * lanes + i
+                slope = p.slope[at]
+                weight = p.precision[at] * slope * weight_of(p, at, mean[i], spread[i])
+                pull[i] += weight * p.excess[at]
+                mass[i] += weight * slope
+        # A task that has settled stays, so that its score does not depend on its neighbours.
+        for i in range(lanes):
+            moving, variance = (sweep < SWEEPS) | (moved[i] > SETTLED), 1 / mass[i]
+            score = pull[i] * variance
+            weight = ((score - mean[i]) * (score - mean[i]) + fabs(variance - spread[i])) * mass[i]
+            mean[i] = score if moving else mean[i]
+            spread[i] = variance if moving else spread[i]
+            moved[i] = weight if moving else 0
+            pull[i] = 1 if moved[i] > SETTLED else 0
+        n_moving = sum_of(pull, lanes)
+        if sweep + 1 >= SWEEPS and not n_moving:
+            break
+
+    if p.posterior:
+        for i in range(lanes):
+            at = tasks[i] * p.n_columns
+            p.posterior[at], p.posterior[at + 1] = mean[i], spread[i]
+    if not p.statistics:
+        return 0
+
+    for i in range(lanes):
+        residual = mean[i] - prior_mean[i]
+        variance = (dof * prior_variance[i] + residual * residual + spread[i]) / (dof + 1)
+        mass[i] = fast_log(spread[i] / prior_variance[i])
+        pull[i] = fast_log(prior_variance[i] / variance)
+    for j in range(depth):
+        for i in range(lanes):
+            at, score, variance = j * lanes + i, mean[i], spread[i]
+            weight, slope = weight_of(p, at, score, variance), p.slope[at]
+            residual = p.excess[at] - slope * score
+            pull[i] += fast_log(weight if p.precision[at] > 0 else 1)
+            terms[8 * i] = 1
+            terms[8 * i + 1] = weight
+            terms[8 * i + 2] = weight * score
+            terms[8 * i + 3] = weight * score * score
+            terms[8 * i + 4] = weight * variance
+            terms[8 * i + 5] = weight * residual
+            terms[8 * i + 6] = weight * (residual * score - slope * variance)
+            terms[8 * i + 7] = weight * (residual * residual + slope * slope * variance)
+        for i in range(lanes):
+            if j < length[i]:
+                strip_load(&held, terms + STATISTICS * i, STATISTICS)
+                strip_add_to(&held, p.statistics + STATISTICS * p.workers[start[i] + j], STATISTICS)
+    return ((dof + 1) * sum_of(pull, lanes) + sum_of(mass, lanes)) / 2
 
 
-cdef void average_priors(Chunk* c, const double* table) noexcept nogil:
-    """Give each task that has votes the mean of its workers' priors."""
-    cdef Py_ssize_t i, vote
-    cdef double means, variances, share
-    for i in range(c.n_tasks):
-        means, variances = 0, 0
-        for vote in range(c.starts[i], c.starts[i + 1]):
-            means += table[c.workers[vote] * COLUMNS + 3]
-            variances += table[c.workers[vote] * COLUMNS + 4]
-        if c.starts[i + 1] > c.starts[i]:
-            share = 1.0 / (c.starts[i + 1] - c.starts[i])
-            c.prior_mean[i], c.prior_variance[i] = means * share, variances * share
+cdef inline double weight_of(Pass p, Py_ssize_t at, double score, double variance) noexcept nogil:
+    """Return the share of its worker's precision that a vote's residual earns it."""
+    cdef double slope = p.slope[at], residual = p.excess[at] - slope * score
+    cdef double squared = residual * residual + slope * slope * variance
+    return (p.dof + 1) / (p.dof + squared * p.precision[at])
 
 
-cdef inline void weigh(Chunk* c, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """Give each vote the precision that its residual earns it."""
-    cdef Py_ssize_t vote
-    cdef double slope, residual, squared, dof = c.dof
-    for vote in range(start, stop):
-        slope = c.slope[vote]
-        residual = c.excess[vote] - slope * c.score[vote]
-        squared = residual * residual + slope * slope * c.variance[vote]
-        c.weight[vote] = (dof + 1) * c.precision[vote] / (dof + squared * c.precision[vote])
+cdef inline Py_ssize_t length_class(const int64_t* offsets, Py_ssize_t task) noexcept nogil:
+    cdef Py_ssize_t doublings = 0, length = offsets[task + 1] - offsets[task]
+    while length > SHORT:
+        length, doublings = max(length // 2, SHORT), doublings + 1
+    return length + doublings
 
 
-cdef inline double prior_misfit(Chunk* c, Py_ssize_t i) noexcept nogil:
-    cdef double residual = c.mean[i] - c.prior_mean[i]
-    return (c.dof * c.prior_variance[i] + residual * residual + c.spread[i]) / (c.dof + 1)
-
-
-cdef inline void sweep(Chunk* c, Py_ssize_t start, Py_ssize_t stop, bint first) noexcept nogil:
-    """Update the scores of tasks `start` to `stop`. At first, no vote counts as an outlier."""
-    cdef Py_ssize_t i, vote
-    cdef double weighted, pull, mass, mean, spread
-    cdef const double* weight = c.precision if first else c.weight
-    if not first:
-        weigh(c, c.starts[start], c.starts[stop])
-    for i in range(start, stop):
-        pull, mass = 0, 0
-        for vote in range(c.starts[i], c.starts[i + 1]):
-            weighted = weight[vote] * c.slope[vote]
-            pull += weighted * c.excess[vote]
-            mass += weighted * c.slope[vote]
-        c.pull[i], c.mass[i] = pull, mass
-    for i in range(start, stop):
-        weighted = 1 / (c.prior_variance[i] if first else prior_misfit(c, i))
-        mass = c.mass[i] + weighted
-        spread = 1 / mass
-        mean = (c.pull[i] + weighted * c.prior_mean[i]) * spread
-        c.moved[i] = ((mean - c.mean[i]) * (mean - c.mean[i]) + fabs(spread - c.spread[i])) * mass
-        c.mean[i], c.spread[i] = mean, spread
-    for i in range(start, stop):
-        mean, spread, vote = c.mean[i], c.spread[i], c.starts[i]
-        # Among many tasks, write eight at a time: the next task overwrites what runs over.
-        while vote < c.starts[i + 1] and stop - start == c.n_tasks:
-            repeat(c.score + vote, mean, 8)
-            repeat(c.variance + vote, spread, 8)
-            vote += 8
-        if stop - start < c.n_tasks:
-            repeat(c.score + vote, mean, c.starts[i + 1] - vote)
-            repeat(c.variance + vote, spread, c.starts[i + 1] - vote)
-
-
-cdef inline void repeat(double* out, double value, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(n):
-        out[k] = value
-
-
-cdef void settle(Chunk* c) noexcept nogil:
-    cdef Py_ssize_t i, _
-    sweep(c, 0, c.n_tasks, True)
-    for _ in range(SWEEPS):
-        sweep(c, 0, c.n_tasks, False)
-    for i in range(c.n_tasks):
-        if c.moved[i] > SETTLED:
-            for _ in range(MAX_SWEEPS):
-                sweep(c, i, i + 1, False)
-                if c.moved[i] <= SETTLED:
-                    break
-
-
-cdef double count(Chunk* c, double* statistics) noexcept nogil:
-    """Add to the workers' statistics, and return the chunk's part of the lower bound."""
-    cdef Py_ssize_t i, vote
-    cdef double weight, score, residual, hidden, total
-    cdef double* row
-    weigh(c, 0, c.n_votes)
-    for vote in range(c.n_votes):
-        c.weight[vote] /= c.precision[vote]
-    for vote in range(c.n_votes):
-        row = statistics + c.workers[vote] * STATISTICS
-        weight, score = c.weight[vote], c.score[vote]
-        residual = c.excess[vote] - c.slope[vote] * score
-        hidden = c.slope[vote] * c.variance[vote]
-        row[0] += 1
-        row[1] += weight
-        row[2] += weight * score
-        row[3] += weight * score * score
-        row[4] += weight * c.variance[vote]
-        row[5] += weight * residual
-        row[6] += weight * (residual * score - hidden)
-        row[7] += weight * (residual * residual + hidden * c.slope[vote])
-    for vote in range(c.n_votes):
-        c.weight[vote] = fast_log(c.weight[vote])
-    for i in range(c.n_tasks):
-        c.mass[i] = (
-            fast_log(c.spread[i] / c.prior_variance[i])
-            - (c.dof + 1) * fast_log(prior_misfit(c, i) / c.prior_variance[i])
-        )
-    total = (c.dof + 1) * sum_of(c.weight, c.n_votes) + sum_of(c.mass, c.n_tasks)
-    return total / 2
+cdef double window(Pass p, Py_ssize_t first, Py_ssize_t n_tasks) noexcept nogil:
+    """Order some tasks by length, and pass over them in tiles."""
+    cdef Py_ssize_t cursors[CLASSES + 1]
+    cdef int64_t order[WINDOW]
+    cdef Py_ssize_t i, at, lanes, depth, length, done = 0
+    cdef double bound = 0
+    cdef int64_t uneven = 0
+    length = p.offsets[first + 1] - p.offsets[first]
+    for i in range(n_tasks):
+        order[i] = first + i
+        uneven |= (p.offsets[first + i + 1] - p.offsets[first + i]) ^ length
+    if uneven:
+        for i in range(CLASSES + 1):
+            cursors[i] = 0
+        for i in range(n_tasks):
+            cursors[length_class(p.offsets, first + i) + 1] += 1
+        for i in range(CLASSES):
+            cursors[i + 1] += cursors[i]
+        for i in range(n_tasks):
+            at = length_class(p.offsets, first + i)
+            order[cursors[at]] = first + i
+            cursors[at] += 1
+    while done < n_tasks:
+        lanes, depth = 0, 0
+        while lanes < min(LANES, n_tasks - done):
+            at = order[done + lanes]
+            length = max(depth, p.offsets[at + 1] - p.offsets[at])
+            if lanes and length * (lanes + 1) > TILE:
+                break
+            lanes, depth = lanes + 1, length
+        if lanes == LANES:  # a constant lets the compiler unroll
+            bound += tile(p, order + done, LANES, depth)
+        else:
+            bound += tile(p, order + done, lanes, depth)
+        done += lanes
+    return bound
 
 
 def run(
@@ -185,43 +223,28 @@ def run(
     The bound leaves out each vote's ½ log precision, and constants. With `own_priors`, a task's
     prior comes from its workers' rows of the table. `posterior` gets a mean and a variance a task.
     """
-    cdef Chunk c
-    cdef Py_ssize_t i, first = 0, n_tasks = offsets.shape[0] - 1, room = CHUNK
-    cdef bint counting = statistics is not None, exporting = posterior is not None
+    cdef Py_ssize_t i, first = 0, n_tasks = offsets.shape[0] - 1, room = TILE
     cdef double bound = 0
     if table.shape[1] != COLUMNS or not table.shape[0] or workers.shape[0] != values.shape[0]:
         raise ValueError("the table or the values do not match the votes")
-    if counting and (statistics.shape[0] != table.shape[0] or statistics.shape[1] != STATISTICS):
-        raise ValueError("the statistics do not match the table")
-    if exporting and (posterior.shape[0] != n_tasks or posterior.shape[1] < 2):
-        raise ValueError("the posterior does not match the tasks")
     with nogil:
         for i in range(n_tasks):
             room = max(room, offsets[i + 1] - offsets[i])
-    cdef double[:, ::1] scratch = np.empty((6, room + 8))
-    c.slope, c.excess, c.precision = &scratch[0, 0], &scratch[1, 0], &scratch[2, 0]
-    c.score, c.variance, c.weight = &scratch[3, 0], &scratch[4, 0], &scratch[5, 0]
-    c.dof, c.starts[0] = dof, 0
-    memset(c.mean, 0, sizeof(c.mean))
-    memset(c.spread, 0, sizeof(c.spread))
+    cdef double[:, ::1] scratch = np.empty((3, room + 8))
+    cdef Pass p = Pass(
+        &offsets[0], start_of(workers), start_of(values), &table[0, 0], dof, prior_mean,
+        prior_variance, own_priors, NULL, NULL, 0, &scratch[0, 0], &scratch[1, 0], &scratch[2, 0],
+    )
+    if statistics is not None:
+        if statistics.shape[0] != table.shape[0] or statistics.shape[1] != STATISTICS:
+            raise ValueError("the statistics do not match the table")
+        p.statistics = &statistics[0, 0]
+    if posterior is not None and n_tasks:
+        if posterior.shape[0] != n_tasks or posterior.shape[1] < 2:
+            raise ValueError("the posterior does not match the tasks")
+        p.posterior, p.n_columns = &posterior[0, 0], posterior.shape[1]
     with nogil:
         while first < n_tasks:
-            i = 0
-            while i < min(CHUNK, n_tasks - first) and (
-                i == 0 or offsets[first + i + 1] - offsets[first] <= CHUNK
-            ):
-                c.prior_mean[i], c.prior_variance[i] = prior_mean, prior_variance
-                i += 1
-                c.starts[i] = offsets[first + i] - offsets[first]
-            c.n_tasks, c.n_votes, c.workers = i, c.starts[i], start_of(workers) + offsets[first]
-            load(&c, start_of(values) + offsets[first], &table[0, 0])
-            if own_priors:
-                average_priors(&c, &table[0, 0])
-            settle(&c)
-            if counting:
-                bound += count(&c, &statistics[0, 0])
-            if exporting:
-                for i in range(c.n_tasks):
-                    posterior[first + i, 0], posterior[first + i, 1] = c.mean[i], c.spread[i]
-            first += c.n_tasks
+            bound += window(p, first, min(WINDOW, n_tasks - first))
+            first += WINDOW
     return bound

@@ -11,11 +11,14 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from crowdfast._kernels.address cimport start_of
-from crowdfast._kernels.vector cimport fast_exp, fast_log, sum_of
+from crowdfast._kernels.vector cimport (
+    fast_exp, fast_log, strip, strip_add, strip_add_to, strip_load, strip_store, sum_of,
+)
 
 
 cdef enum:
     CHUNK = 1024  # votes, or tasks, whose scratch stays in cache
+    WIDEST = 64   # a table of blanks
 
 
 cdef struct Model:
@@ -26,7 +29,8 @@ cdef struct Model:
     const double* prior         # by option: log odds
     const double* workers       # two factors a worker: absent, present
     const double* options       # and two an option
-    const double* blank         # workers × options, or NULL if the factors give it
+    const double* blank         # workers × width, or NULL if the factors give it
+    Py_ssize_t width            # the options, rounded up to a multiple of 8
 
 
 cdef struct Chunk:
@@ -44,6 +48,8 @@ cdef struct Chunk:
     int32_t answers[CHUNK + 1]
     double absent[CHUNK]
     double present[CHUNK]
+    double row[WIDEST]  # one task's sums by option
+    double none[8]
 
 
 cdef void gather(Chunk* c, Model m, const int64_t* offsets, const int32_t* cells) noexcept nogil:
@@ -53,6 +59,7 @@ cdef void gather(Chunk* c, Model m, const int64_t* offsets, const int32_t* cells
     cdef bint new, marker
     cdef double absent, present
     cdef const double* row
+    cdef strip total
     c.odds[0], c.n_ticks[0] = 0, 0
     for i in range(c.n_tasks):
         first = c.candidates[i] = n_candidates
@@ -75,16 +82,18 @@ cdef void gather(Chunk* c, Model m, const int64_t* offsets, const int32_t* cells
             absent += m.workers[2 * c.answerer[answer]]
             present += m.workers[2 * c.answerer[answer] + 1]
         c.absent[i], c.present[i] = absent, present
-        for at in range(first, n_candidates):
-            option = c.option[at]
-            if m.blank:
-                absent, row = 0, m.blank + option
+        if m.blank:
+            for at in range(0, m.width, 8):
+                strip_load(&total, c.none, 8)
                 for answer in range(c.answers[i], n_answers):
-                    absent += row[c.answerer[answer] * m.n_options]
-                c.odds[at] += m.prior[option] + absent
-            else:
-                row = m.options + 2 * option
-                c.odds[at] += m.prior[option] + absent * row[0] - present * row[1]
+                    strip_add(&total, m.blank + c.answerer[answer] * m.width + at, 8)
+                strip_store(&total, c.row + at, 8)
+            for at in range(first, n_candidates):
+                c.odds[at] += m.prior[c.option[at]] + c.row[c.option[at]]
+        else:
+            for at in range(first, n_candidates):
+                row = m.options + 2 * c.option[at]
+                c.odds[at] += m.prior[c.option[at]] + absent * row[0] - present * row[1]
     c.candidates[c.n_tasks], c.answers[c.n_tasks] = n_candidates, n_answers
     for at in range(1, n_candidates):
         c.latest[c.option[at]] = 0
@@ -107,23 +116,31 @@ cdef void scatter(
     """Add each candidate's posterior to what the task's workers had the chance to tick."""
     cdef Py_ssize_t i, at, answer, option
     cdef double posterior, absent, present
+    cdef strip held
     for i in range(c.n_tasks):
+        if m.blank:
+            for at in range(0, m.width, 8):
+                strip_load(&held, c.none, 8)
+                strip_store(&held, c.row + at, 8)
+            for at in range(c.candidates[i], c.candidates[i + 1]):
+                c.row[c.option[at]] = c.odds[at]
+                totals[c.option[at]] += c.odds[at]
+            for at in range(0, m.width, 8):
+                strip_load(&held, c.row + at, 8)
+                for answer in range(c.answers[i], c.answers[i + 1]):
+                    strip_add_to(&held, seen + c.answerer[answer] * m.width + at, 8)
+            continue
         absent, present = 0, 0
         for at in range(c.candidates[i], c.candidates[i + 1]):
             option, posterior = c.option[at], c.odds[at]
             totals[option] += posterior
-            if m.blank:
-                for answer in range(c.answers[i], c.answers[i + 1]):
-                    seen[c.answerer[answer] * m.n_options + option] += posterior
-            else:
-                absent += posterior * m.options[2 * option]
-                present += posterior * m.options[2 * option + 1]
-                by_option[2 * option] += posterior * c.absent[i]
-                by_option[2 * option + 1] += posterior * c.present[i]
-        if not m.blank:
-            for answer in range(c.answers[i], c.answers[i + 1]):
-                by_worker[2 * c.answerer[answer]] += absent
-                by_worker[2 * c.answerer[answer] + 1] += present
+            absent += posterior * m.options[2 * option]
+            present += posterior * m.options[2 * option + 1]
+            by_option[2 * option] += posterior * c.absent[i]
+            by_option[2 * option + 1] += posterior * c.present[i]
+        for answer in range(c.answers[i], c.answers[i + 1]):
+            by_worker[2 * c.answerer[answer]] += absent
+            by_worker[2 * c.answerer[answer] + 1] += present
 
 
 cdef class _Pass:
@@ -147,10 +164,12 @@ cdef class _Pass:
             raise ValueError("the table does not match the rows")
         self.model = Model(
             prior.shape[0], start_of(cell_worker), start_of(cell_option), start_of(tick),
-            start_of(prior), &workers[0, 0], &options[0, 0], NULL,
+            start_of(prior), &workers[0, 0], &options[0, 0], NULL, 0,
         )
         if blank is not None:
-            self.model.blank = &blank[0, 0]
+            if blank.shape[1] % 8 or not prior.shape[0] <= blank.shape[1] <= WIDEST:
+                raise ValueError("the blanks are not padded")
+            self.model.blank, self.model.width = &blank[0, 0], blank.shape[1]
         self.offsets, self.cells = rows.offsets, rows.cells
         room = np.diff(rows.offsets).max(initial=CHUNK) + 2
         self.codes, self.numbers = np.empty((4, room), np.int32), np.empty((2, room))
@@ -229,3 +248,70 @@ def infer(
                 option[n], n_ticks[n], odds[n] = c.option[at], c.n_ticks[at], c.odds[at]
                 n += 1
     return n
+
+
+def weigh_ticks(
+    const int32_t[::1] worker,
+    const int32_t[::1] option,
+    const double[:, ::1] workers,
+    const double[:, ::1] options,
+    const double[:, :, ::1] pairs,
+    double[::1] tick,
+    double[::1] if_absent,
+    double[:, ::1] events,
+):
+    """Write what a tick in each cell adds to the log odds, over a blank. A marker adds nothing.
+
+    `if_absent` gets the same for the log-likelihood of an absent option. A tick is one or more
+    events of a Poisson process, and `events` gets how many to expect, if absent and if present.
+    """
+    cdef double rates[2 * CHUNK]
+    cdef double odds[2 * CHUNK]
+    cdef double counts[2 * CHUNK]
+    cdef Py_ssize_t i, side, k, n, first = 0, last = options.shape[0] - 1
+    cdef double rate, ticked
+    with nogil:
+        while first < worker.shape[0]:
+            n = min(CHUNK, worker.shape[0] - first)
+            for i in range(n):
+                k = min(option[first + i], last)
+                for side in range(2):
+                    rates[2 * i + side] = workers[worker[first + i], side] * options[k, side]
+                    if pairs.shape[1]:
+                        rates[2 * i + side] *= pairs[worker[first + i], k, side]
+            for i in range(2 * n):
+                rate = rates[i]
+                ticked = 1 - fast_exp(-rate) if rate > 1e-4 else rate * (1 - rate / 2)
+                odds[i], counts[i] = rate + fast_log(ticked), rate / ticked
+            for i in range(n):
+                ticked = option[first + i] <= last
+                tick[first + i] = ticked * (odds[2 * i + 1] - odds[2 * i])
+                if_absent[first + i] = ticked * odds[2 * i]
+                events[first + i, 0] = ticked * counts[2 * i]
+                events[first + i, 1] = ticked * counts[2 * i + 1]
+            first += n
+
+
+def add_events(
+    const int32_t[::1] worker,
+    const int32_t[::1] option,
+    const double[::1] n_ticks,
+    const double[::1] hits,
+    const double[:, ::1] events,
+    double[:, ::1] by_worker,
+    double[:, ::1] by_option,
+    double[:, :, ::1] by_pair,
+):
+    """Add up the events behind each cell's false alarms and hits. Markers must have none."""
+    cdef Py_ssize_t cell, side, k, last = by_option.shape[0] - 1
+    cdef double found
+    with nogil:
+        for cell in range(worker.shape[0]):
+            k = min(option[cell], last)
+            for side in range(2):
+                found = hits[cell] if side else max(n_ticks[cell] - hits[cell], 0.0)
+                found *= events[cell, side]
+                by_worker[worker[cell], side] += found
+                by_option[k, side] += found
+                if by_pair.shape[1]:
+                    by_pair[worker[cell], k, side] += found

@@ -56,14 +56,14 @@ def test_ticks_pass(build, paired, n_tasks, per_task):
     )
 
     rows, table = Rows.of(votes), tick_table(factors, votes.cells)
-    sums = [np.zeros(shape) for shape in (len(votes.cells), 6, (n, 6), (n, 2), (6, 2))]
+    sums = [np.zeros(shape) for shape in (len(votes.cells), 6, (n, 8), (n, 2), (6, 2))]
     assert best(_ticks).count(rows, table, *sums) == pytest.approx(gain)
     hits, seen = np.zeros((n, 7)), np.zeros((n, 6))
     np.add.at(hits[:, :6], worker, ticked * posterior[task])
     np.add.at(seen, worker, posterior[task])
     by_factors = [seen @ factors.option, seen.T @ table.workers]
     expected = [hits[votes.cells.worker, votes.cells.label], posterior.sum(axis=0)]
-    expected += [seen, 0, 0] if paired else [0, *by_factors]
+    expected += [np.pad(seen, [(0, 0), (0, 2)]), 0, 0] if paired else [0, *by_factors]
     for found, wanted in zip(sums, expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-9)
 

@@ -1,11 +1,11 @@
 """Grouping ratings and settling repeated answers, against plain Python."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from crowdfast import InputError
-from crowdfast._data.answer_groups import group_ratings, settle_ticks
-from crowdfast._data.cells import Cells
+from crowdfast import InputError, Votes
+from crowdfast._data.answer_groups import group_ratings
 from crowdfast._utils import threads
 
 
@@ -54,18 +54,15 @@ def test_a_rating_without_a_worker_names_its_row():
 
 @pytest.mark.parametrize("rule", ["merge", "keep", "last"])
 def test_repeated_sets_are_settled_whatever_their_order(rule):
-    rng, cells = np.random.default_rng(0), Cells.every(3, 3)
+    rng = np.random.default_rng(0)
     tasks = [
         [(rng.integers(3), rng.integers(2, size=rng.integers(4))) for _ in range(rng.integers(5))]
         for _ in range(300)
     ]
-    votes = [[3 * w + k for w, ticks in task for k in (2, *ticks)] for task in tasks]
-    offsets = np.cumsum([0, *map(len, votes)])
-    got = settle_ticks(offsets, np.concatenate(votes).astype(np.int32), cells, rule)
-    for at, task in enumerate(tasks):
-        own = got.codes[got.offsets[at] : got.offsets[at + 1]]
-        answers = np.split(own, np.flatnonzero(own % 3 == 2))[1:]
-        expected = settled([(w, frozenset(ticks)) for w, ticks in task], rule)
-        assert [(a[0] // 3, sorted(a[1:] % 3)) for a in answers] == [
-            (w, sorted(ticks)) for w, ticks in expected
-        ]
+    rows = [(at, w, [*ticks]) for at, task in enumerate(tasks) for w, ticks in task]
+    votes = Votes(pd.DataFrame(rows, columns=["task", "worker", "label"]), repeats=rule)
+    assert [(t, w, sorted(ticks)) for t, w, ticks in votes.to_frame().to_numpy()] == [
+        (at, w, sorted(ticks))
+        for at, task in enumerate(tasks)
+        for w, ticks in settled([(w, frozenset(ticks)) for w, ticks in task], rule)
+    ]

@@ -86,7 +86,7 @@ def test_levels_with_no_order_and_gold_between_levels_are_refused():
     for source in words, cf.Votes(words):
         with pytest.raises(cf.InputError, match="no order"):
             cf.Ordinal().fit(source)
-    with pytest.raises(cf.InputError, match="2.5 lies between"):
+    with pytest.raises(cf.InputError, match=r"2\.5 lies between"):
         cf.Ordinal().fit(VOTES, {0: 2.0, 1: 2.5})
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -108,8 +109,8 @@ class TaskOptions:
 
     @cached_property
     def _listed(self) -> tuple[Offsets, Codes, Floats, Codes]:
-        """The task, option, probability and ticks of all that is ticked or true, in order."""
-        found, n_options = self.found, len(self.options)
+        """The task, option, probability and ticks of all that is ticked or true."""
+        found = self.found
         task, option, probas, n_ticks = found.task, found.option, expit(found.logit), found.n_ticks
         if len(self.known):
             row = np.full(len(found.n_answers), -1)
@@ -121,8 +122,14 @@ class TaskOptions:
             rows, options = np.nonzero(missed)
             task, option = np.append(task, self.known[rows]), np.append(option, options)
             probas, n_ticks = np.append(probas, np.ones(len(rows))), np.append(n_ticks, 0 * rows)
-        order = np.argsort(task * n_options + option, kind="stable")
-        return task[order], option[order], probas[order], n_ticks[order]
+        return task, option, probas, n_ticks
+
+    def _in_order(self, least: float) -> tuple[Any, ...]:
+        """Return the columns of `_listed` where the probability is over `least`, sorted."""
+        task, option, probas, _ = self._listed
+        at = np.flatnonzero(probas > least)
+        at = at[np.argsort(task[at] * len(self.options) + option[at], kind="stable")]
+        return tuple(column[at] for column in self._listed)
 
     @property
     def _blank(self) -> Flags:
@@ -132,10 +139,9 @@ class TaskOptions:
 
     @cached_property
     def _labels(self) -> pd.Series:
-        task, option, probas, _ = self._listed
-        present = probas > 0.5
-        ends = np.bincount(task[present], minlength=len(self.votes.tasks)).cumsum().tolist()
-        names = self.options.to_numpy(object)[option[present]].tolist()
+        task, option, _, _ = self._in_order(0.5)
+        ends = np.bincount(task, minlength=len(self.votes.tasks)).cumsum().tolist()
+        names = self.options.to_numpy(object)[option].tolist()
         lists = (names[start:stop] for start, stop in zip([0, *ends], ends, strict=False))
         labels = np.fromiter(lists, object, len(ends))
         labels[self._blank] = None
@@ -146,7 +152,7 @@ class TaskOptions:
         return self._labels
 
     def option_table(self) -> pd.DataFrame:
-        task, option, probas, n_ticks = self._listed
+        task, option, probas, n_ticks = self._in_order(-1)
         columns = {
             "label": self.options[option],
             "probability": probas,
@@ -162,7 +168,7 @@ class TaskOptions:
         confidence = np.where(self._blank, np.nan, 1.0)
         np.minimum.at(confidence, task, sure)
         least, doubtful = (sure == confidence[task]) & (sure < 1), np.full(n_tasks, -1)
-        doubtful[task[least][::-1]] = option[least][::-1]
+        np.maximum.at(doubtful, task[least], option[least].astype(np.int64))
         return confidence, doubtful
 
     def table(self) -> pd.DataFrame:

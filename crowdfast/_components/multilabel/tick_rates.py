@@ -14,14 +14,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdfast._data.cells import Cells, sum_by
+from crowdfast._data.cells import Cells
+from crowdfast._engine import passes
 from crowdfast._engine.backend import Backend
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Convergence
-from crowdfast._engine.keeping import maximise_keeping
+from crowdfast._engine.keeping import maximise_keeping, until_precise
 from crowdfast._engine.rows import Rows, sampled
 from crowdfast._kernels import _ticks
 from crowdfast._kernels.builds import best
+from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Floats
 
 ABSENT, PRESENT = 0, 1
@@ -30,8 +32,8 @@ _CROWD_TICKS = 5.0  # and the crowd's rates near their start
 _TASKS = 0.5  # pseudo-count of tasks with each option, and without
 #: Pairs get factors up to this many options, and while they are few or have a vote each.
 _PAIRED_OPTIONS, _FEW_PAIRS = 64, 1 << 14
+_ROUGH_PASSES = 8
 _SAMPLE_VOTES, _SAMPLE_VOTES_EACH = 200_000, 100  # in all, and for each worker and option
-_PRECISE = 1e-3  # a gain this small for each factor moves none by much of a standard error
 
 
 class Factors(NamedTuple):
@@ -74,35 +76,38 @@ class TickRates:
 
 @dataclass(frozen=True)
 class TickTable:
-    """What the kernel reads; see `Model` there."""
+    """What the kernel reads; see `Model` and `weigh_ticks` there."""
 
     cell_worker: Codes
     cell_option: Codes
     tick: Floats
+    if_absent: Floats
+    events: Floats
     prior: Floats
     workers: Floats
     options: Floats
     blank: Floats | None
 
 
-def rates_of(factors: Factors, worker: Codes, option: Codes) -> Floats:
-    """Return the two rates of each of these pairs."""
-    rates = factors.crowd * factors.worker.take(worker, 0) * factors.option.take(option, 0)
-    return rates * factors.pair[worker, option] if factors.pair.shape[1] else rates
-
-
 def tick_table(factors: Factors, cells: Cells) -> TickTable:
     """Return the table for these cells, whose last label is the marker of an answer."""
-    ticks, workers, blank = cells.label < len(factors.option), factors.crowd * factors.worker, None
-    rates = rates_of(factors, cells.worker[ticks], cells.label[ticks])
-    odds = rates + np.log(-np.expm1(-rates))
-    tick = np.zeros(len(cells))
-    tick[ticks] = odds[:, PRESENT] - odds[:, ABSENT]
-    if factors.pair.shape[1]:
-        rates = workers[:, None] * factors.option * factors.pair
-        blank = rates[..., ABSENT] - rates[..., PRESENT]
+    workers, blank = factors.crowd * factors.worker, None
+    terms = np.empty(len(cells)), np.empty(len(cells)), np.empty((len(cells), 2))
+
+    def weigh(at: slice) -> None:
+        rates = workers, factors.option, factors.pair
+        best(_ticks).weigh_ticks(cells.worker[at], cells.label[at], *rates, *(t[at] for t in terms))
+
+    threads.over(weigh, len(cells), 6)
+    if n_options := factors.pair.shape[1]:
+        absent, present = (
+            np.outer(workers[:, side], factors.option[:, side]) * factors.pair[..., side]
+            for side in (ABSENT, PRESENT)
+        )
+        blank = passes.aligned(len(workers), n_options + -n_options % 8)
+        blank[:, :n_options], blank[:, n_options:] = absent - present, 0
     prior = np.log(factors.prevalence)
-    return TickTable(cells.worker, cells.label, tick, prior, workers, factors.option, blank)
+    return TickTable(cells.worker, cells.label, *terms, prior, workers, factors.option, blank)
 
 
 def fit_rates(
@@ -125,9 +130,9 @@ def fit_rates(
         state = state._replace(prevalence=shares[:-1] / (shares[-1] + _TASKS - shares[:-1]))
     if stopping is None:
         return earlier or TickRates(_believing(state), before.evidence), Convergence(0.0)
-    if step > 1:
+    if step > 3:
         sample = tasks.map(sampled, step)
-        rough = replace(stopping, n_iter=30, rough=True)
+        rough = replace(stopping, n_iter=_ROUGH_PASSES, rough=True)
         state = _fit(sample, cells, *sample.sum(count_cells), state, before, rough)[0].factors
     return _fit(tasks, cells, counts, n_tasks, state, before, stopping)
 
@@ -180,24 +185,20 @@ def _fit(
     stopping: Stopping,
 ) -> tuple[TickRates, Convergence]:
     n_workers, n_options = cells.n_workers, cells.n_classes - 1
-    ticks, paired = cells.label < n_options, start.pair.shape[1] > 0
-    worker, option, n_ticks = cells.worker[ticks], cells.label[ticks], counts[ticks]
-    answers = np.bincount(cells.worker[~ticks], counts[~ticks], n_workers)
+    paired = start.pair.shape[1] > 0
+    answers = np.bincount(cells.worker, counts * (cells.label == n_options), n_workers)
     pseudo = (_CROWD_TICKS, FACTOR_TICKS, FACTOR_TICKS, _PAIR_TICKS)
     shapes = [n + known for n, known in zip(pseudo, before.evidence, strict=False)]
     scales = [shape / centre for shape, centre in zip(shapes, before.factors, strict=False)]
 
     def step(f: Factors) -> tuple[float, Factors, Factors]:
-        gain, hits, totals, seen, by_worker, by_option = tasks.sum(_e_step, tick_table(f, cells))
-        rates = rates_of(f, worker, option)
-        ticked = -np.expm1(-rates)
-        # A tick is one or more events of a Poisson process; these are how many to expect.
-        events = np.column_stack([np.maximum(n_ticks - hits[ticks], 0), hits[ticks]])
-        events *= rates / ticked
-        by_pair = np.zeros_like(f.pair)
+        table = tick_table(f, cells)
+        gain, hits, totals, seen, by_worker, by_option = tasks.sum(_e_step, table)
+        events = np.zeros_like(f.worker), np.zeros_like(f.option), np.zeros_like(f.pair)
+        best(_ticks).add_events(cells.worker, cells.label, counts, hits, table.events, *events)
         # Each pair's chances to tick, times its rate: the events that the factors now predict.
         if paired:
-            by_pair[worker, option] = events
+            seen = seen[:, :n_options]
             chances = np.stack([np.maximum(answers[:, None] - seen, 0), seen], axis=2)
             predicted = chances * f.pair * (f.crowd * f.worker)[:, None] * f.option
             by_worker, by_option = np.einsum("wks->ws", predicted), predicted.sum(axis=0)
@@ -210,20 +211,14 @@ def _fit(
             by_worker = np.maximum(by_worker * f.crowd * f.worker, 0)
             by_option = np.maximum(by_option * f.option, 0)
 
-        objective = gain + n_ticks @ (rates[:, ABSENT] + np.log(ticked[:, ABSENT]))
+        objective = gain + np.einsum("c,c", counts, table.if_absent)
         objective -= f.crowd[ABSENT] * (answers @ (f.worker[:, ABSENT] * if_absent))
         objective += _TASKS * np.log(f.prevalence).sum()
         objective -= (n_tasks + 2 * _TASKS) * np.log1p(f.prevalence).sum()
         for shape, scale, factor in zip(shapes, scales, f, strict=False):
             objective += np.sum(shape * np.log(factor) - scale * factor)
 
-        worker_events = sum_by(worker, n_workers, events)
-        found = (
-            worker_events.sum(axis=0),
-            worker_events,
-            sum_by(option, n_options, events),
-            by_pair,
-        )
+        found = events[0].sum(axis=0), *events
 
         def change(at: int, predicted: Floats) -> Floats:
             return (found[at] + shapes[at]) / (predicted + scales[at] * f[at])
@@ -245,9 +240,7 @@ def _fit(
         return float(objective), following, Factors(*found, totals)
 
     size = counts.sum()
-    tol = _PRECISE * (n_workers + n_options) / size
-    if 0 < stopping.tol < tol:
-        stopping = replace(stopping, tol=tol)
+    stopping = until_precise(stopping, sum(each.size for each in start), size)
     run, found = maximise_keeping(step, start, Factors._fields, size, stopping)
     evidence = Factors(*(old + new for old, new in zip(before.evidence, found, strict=True)))
     return TickRates(run.best.state, evidence), Convergence.of(run, run.best.objective)

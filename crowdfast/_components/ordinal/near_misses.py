@@ -17,6 +17,7 @@ from crowdfast._data.cells import Cells
 from crowdfast._engine import passes
 from crowdfast._engine.backend import Backend
 from crowdfast._engine.driver import Stopping, maximise
+from crowdfast._engine.keeping import until_precise
 from crowdfast._engine.rows import Rows
 from crowdfast._utils.arrays import Floats
 
@@ -29,7 +30,6 @@ _MEAN_PRECISION = 0.01
 _QUALITIES = 3  # to a level, where errors are smooth enough to tell them apart
 _MAX_QUALITIES = 32
 _LONGEST_STEP = 2.0
-_PRECISE = 0.003  # a gain this small for each worker moves none by much of a standard error
 
 
 class _State(NamedTuple):
@@ -71,7 +71,7 @@ def fit_near_misses(
     start: NearMisses | None = None,
 ) -> NearMisses:
     """Fit to tasks without gold, and to `earlier` counts by worker, level given and true level."""
-    stopping = replace(stopping, tol=max(stopping.tol, _PRECISE * cells.n_workers / n_votes))
+    stopping = until_precise(stopping, N_FEATURES * cells.n_workers, n_votes)
     n_levels = len(positions)
     if start is None:
         crowd = np.array([0.5, 1.0, 0.0, 0.0])

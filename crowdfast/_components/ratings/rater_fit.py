@@ -28,7 +28,7 @@ from crowdfast._data.other_answers import LARGEST
 from crowdfast._engine.backend import Backend
 from crowdfast._engine.driver import Run, Stopping
 from crowdfast._engine.em import Convergence
-from crowdfast._engine.keeping import maximise_keeping
+from crowdfast._engine.keeping import maximise_keeping, until_precise
 from crowdfast._engine.rows import Rows, sampled
 from crowdfast._utils.arrays import Floats
 
@@ -48,7 +48,6 @@ _KURTOSIS = 3.0  # a sample variance's own variance, times its size, allowing fo
 _SAMPLE_VOTES, _SAMPLE_VOTES_EACH = 100_000, 100
 _QUEUE_HOLD = 10.0  # precision of a slope's prior, for each vote, if queues explain every score
 _ROUGH_PASSES = 30
-_PRECISE = 0.02  # a gain this small for each worker moves none by much of a standard error
 
 
 @dataclass(frozen=True)
@@ -102,22 +101,21 @@ def fit_raters(
     sample = numbers.tasks.map(sampled, step) if step > 1 else numbers.tasks
     sizes = sample.sum(_sizes)
 
-    def until_precise(n_votes: int) -> Stopping:
-        tol = _PRECISE * min(numbers.n_workers / n_votes, 1.0)
-        return replace(stopping, tol=tol) if 0 < stopping.tol < tol else stopping
+    def rule_for(n_votes: int) -> Stopping:
+        return until_precise(stopping, len(_Affine._fields) * numbers.n_workers, n_votes)
 
-    rough = replace(until_precise(sizes[0]), n_iter=_ROUGH_PASSES, rough=True)
+    rough = replace(rule_for(sizes[0]), n_iter=_ROUGH_PASSES, rough=True)
     for dof in (raters.dof, _HEAVY):
         start, moments = _fit_additive(sample, sizes, replace(raters, dof=dof), unit, rough)
         start, queues = _with_queues(start, moments)
         noise = np.where(raters.n_votes > 0, raters.noise, start.usual_noise)
         before = replace(raters, noise=noise, bias_variance=start.bias_variance)
-        rule = rough if step > 1 else until_precise(sizes[0])
+        rule = rough if step > 1 else rule_for(sizes[0])
         fitted, moments, run = _fit_affine(sample, sizes[0], start, before, queues, rule)
         if earlier or dof == _HEAVY or not _has_outliers(few, fitted):
             break
     if step > 1:
-        rule = until_precise(numbers.n_votes)
+        rule = rule_for(numbers.n_votes)
         fitted, moments, run = _fit_affine(
             numbers.tasks, numbers.n_votes, fitted, before, queues, rule
         )

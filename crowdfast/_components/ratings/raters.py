@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from crowdfast._engine import passes
 from crowdfast._engine.rows import Rows
 from crowdfast._kernels import _ratings
 from crowdfast._kernels.builds import best
@@ -113,7 +114,7 @@ class Raters:
         """Rescale scores to be the mean rating that the attentive workers would give."""
         say = self.n_votes * self.attention()
         say, means = say / say.sum(), self.seen_mean
-        # Slopes are measured within each worker's tasks, and say nothing of the gaps between queues.
+        # Slopes are measured within a worker's tasks, and say nothing of the gaps between queues.
         mean, within = say @ means, say @ self.seen_variance + 1e-12 * self.score_variance
         between = say @ (means - mean) ** 2
         between = max(0.0, between - 2 * within * (say @ (1 / np.maximum(self.n_votes, 1))))
@@ -147,7 +148,8 @@ def rating_rows(rows: Rows, worker: Codes, values: Floats | None, n_workers: int
 
 def e_step(rows: Rows, raters: Raters, prior: TaskPrior) -> tuple[float, Floats]:
     """Return the lower bound, less the terms in log noise, and the columns of `Moments`."""
-    sums = np.zeros((len(raters.bias), len(Moments._fields)))
+    sums = passes.aligned(len(raters.bias), len(Moments._fields))
+    sums.fill(0)
     return _run(rows, raters, prior, sums, None), sums
 
 

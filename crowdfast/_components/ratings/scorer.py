@@ -82,7 +82,7 @@ def score(rows: Rows, out: Floats, scorer: Scorer) -> float:
 
 
 def disagreement(rows: Rows, out: Floats, raters: Raters) -> float:
-    """Write what `infer` does, and then each task's mean squared residual, in variances of noise."""
+    """Write what `infer` does, then each task's mean squared residual, in variances of noise."""
     infer(rows, out, raters)
     errors = residuals(rows, raters, out[:, 0])
     errors.data **= 2

@@ -25,7 +25,7 @@ from crowdfast._data.numbering import number_integers, recode, renumber
 from crowdfast._data.vote_table import Ticks, VoteTable
 from crowdfast._kernels import _group_ticks
 from crowdfast._utils import threads
-from crowdfast._utils.arrays import Codes, Floats
+from crowdfast._utils.arrays import Codes, Floats, Integers, Offsets
 from crowdfast._utils.errors import InputError, counted
 
 NUMBERS = Domain(pd.Index(["score"]), "numeric", declared=True)
@@ -82,7 +82,7 @@ def flatten_lists(cells: pd.Series, kinds: tuple[type, ...], name: str) -> tuple
     """Return the options in a column of Python collections, end to end. Any other cell is one."""
     starts, listed = np.empty(len(cells) + 1, np.int64), np.empty(len(cells), np.bool_)
     try:
-        codes, found = _group_ticks.flatten(cells.to_numpy(), kinds, starts, listed.view(np.uint8))
+        codes, found = _group_ticks.flatten(cells.tolist(), kinds, starts, listed.view(np.uint8))
     except TypeError:
         raise InputError(f"{name} has lists or objects inside its lists of options") from None
     options = encode(pd.Series(found, dtype=object), name)
@@ -176,6 +176,13 @@ def answers_of(votes: GroupedVotes) -> GroupedVotes:
     return replace(votes, offsets=offsets, codes=votes.codes[markers])
 
 
+def option_lists(options: pd.Index, codes: Integers, ends: Offsets) -> Any:
+    """Return an array of lists of options, each of which ends at its place in `ends`."""
+    lists = np.empty(len(ends), object)
+    _group_ticks.as_lists(options.tolist(), codes.astype(np.int32, copy=False), ends, lists)
+    return lists
+
+
 def answer_frame(votes: GroupedVotes) -> pd.DataFrame:
     """Return one row an answer, grouped by task. A label is a number or a list."""
     answers = answers_of(votes)
@@ -183,10 +190,8 @@ def answer_frame(votes: GroupedVotes) -> pd.DataFrame:
     if labels is None:
         label = votes.cells.label[votes.codes]
         ticks = label < len(votes.domain)
-        names = votes.classes.to_numpy(object)[label[ticks]].tolist()
-        starts = (np.flatnonzero(~ticks) - np.arange(len(answers))).tolist()
-        lists = (names[a:b] for a, b in zip(starts, [*starts[1:], None], strict=False))
-        labels = np.fromiter(lists, object, len(starts))
+        ends = np.append(np.flatnonzero(~ticks), len(label))[1:] - np.arange(1, len(answers) + 1)
+        labels = option_lists(votes.classes, label[ticks], ends)
     columns = {
         "task": votes.tasks.repeat(answers.votes_per_task),
         "worker": votes.workers[votes.cells.worker[answers.codes]],

@@ -9,15 +9,17 @@ from crowdfast._engine.driver import Run, Stopping, maximise
 State = TypeVar("State", bound=tuple[Any, ...])
 Found = TypeVar("Found")
 
-#: A parameter that is one standard error off costs half a unit of log-likelihood. A fit may stop at
-#: this gain for each, growing with the votes between these limits, since passes then cost more.
-_GAIN_EACH, _VOTES = (0.001, 1.0), 5_000_000
+#: A parameter that is one standard error off costs half a unit of log-likelihood. The tolerance for
+#: each grows between these limits as the square of the votes over this many, as passes cost more.
+#: The driver stops once one step gains a thirtieth of it.
+_GAIN_EACH, _VOTES = (0.001, 30.0), 2_000_000
+_LOOSEST = 0.02  # for each vote
 
 
 def until_precise(stopping: Stopping, n_parameters: int, n_votes: float) -> Stopping:
-    """Loosen a positive tolerance to where no parameter moves by much of a standard error."""
-    each = min(max(n_votes / _VOTES, _GAIN_EACH[0]), _GAIN_EACH[1])
-    tol = each * min(n_parameters / n_votes, 1.0)
+    """Loosen a positive tolerance to where no parameter has much of a standard error to go."""
+    each = min(max((n_votes / _VOTES) ** 2, _GAIN_EACH[0]), _GAIN_EACH[1])
+    tol = min(each * min(n_parameters / n_votes, 1.0), _LOOSEST)
     return replace(stopping, tol=tol) if 0 < stopping.tol < tol else stopping
 
 

@@ -83,7 +83,8 @@ class Ratings(AnswerModel[Scorer, TaskScores]):
     @property
     def scores_(self) -> pd.Series:
         """Each task's score."""
-        return self.result_.tasks.view(TaskScores.scores)
+        with threads.limit(self.n_threads):
+            return self.result_.tasks.view(TaskScores.scores)
 
     def fit_predict(self, votes: Any, true_labels: Any = None) -> pd.Series:
         """Fit, and return `scores_`."""

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from crowdfast._utils.arrays import Bytes, Codes, Offsets
 
 def flatten(
-    cells: NDArray[Any], kinds: tuple[type, ...], starts: Offsets, listed: Bytes
+    cells: list[Any], kinds: tuple[type, ...], starts: Offsets, listed: Bytes
 ) -> tuple[Codes, list[Any]]: ...
 def spell_out(
     rows: Codes,
@@ -16,3 +16,4 @@ def spell_out(
     answers: Offsets,
     keys: Codes,
 ) -> None: ...
+def as_lists(options: list[Any], codes: Codes, ends: Offsets, out: NDArray[Any]) -> None: ...

@@ -1,10 +1,12 @@
-"""From lists of options to the votes that stand for them: a marker an answer, and then its ticks."""
+"""Between lists of options and the votes that stand for them: a marker, and then the ticks."""
+import gc
+
 import numpy as np
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 
-def flatten(const object[:] cells, tuple kinds, int64_t[::1] starts, uint8_t[::1] listed):
+def flatten(list cells, tuple kinds, int64_t[::1] starts, uint8_t[::1] listed):
     """Return a code for each option in the cells, end to end, and the options that they stand for.
 
     Cell i has the codes starts[i] to starts[i + 1]. One that is none of the `kinds` is not
@@ -12,9 +14,9 @@ def flatten(const object[:] cells, tuple kinds, int64_t[::1] starts, uint8_t[::1
     """
     cdef dict known = {}
     cdef Py_ssize_t i, n = 0
-    cdef int32_t[::1] codes = np.empty(4 * cells.shape[0], np.int32)
+    cdef int32_t[::1] codes = np.empty(4 * len(cells), np.int32)
     starts[0] = 0
-    for i in range(cells.shape[0]):
+    for i in range(len(cells)):
         cell = cells[i]
         listed[i] = type(cell) is list or isinstance(cell, kinds)
         if type(cell) is not list:
@@ -59,3 +61,17 @@ def spell_out(
                 n += latest[option] != i
                 latest[option] = i
         answers[rows.shape[0]] = n
+
+
+def as_lists(list options, const int32_t[::1] codes, const int64_t[::1] ends, object[::1] out):
+    """Make each cell of `out` the list of the options whose codes end at its place in `ends`."""
+    cdef Py_ssize_t i, tick, start = 0
+    # Lists of plain values make no cycles, and the collector would walk every list in the process.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        for i in range(ends.shape[0]):
+            out[i], start = [options[codes[tick]] for tick in range(start, ends[i])], ends[i]
+    finally:
+        if collecting:
+            gc.enable()

@@ -21,6 +21,7 @@ from crowdfast._components.multilabel.tick_rates import TickRates
 from crowdfast._data.domain import Domain
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import locate
+from crowdfast._data.other_answers import option_lists
 from crowdfast._engine.answer_result import AnswerResult
 from crowdfast._engine.backend import ThreadBackend
 from crowdfast._engine.rows import Rows
@@ -140,10 +141,8 @@ class TaskOptions:
     @cached_property
     def _labels(self) -> pd.Series:
         task, option, _, _ = self._in_order(0.5)
-        ends = np.bincount(task, minlength=len(self.votes.tasks)).cumsum().tolist()
-        names = self.options.to_numpy(object)[option].tolist()
-        lists = (names[start:stop] for start, stop in zip([0, *ends], ends, strict=False))
-        labels = np.fromiter(lists, object, len(ends))
+        ends = np.bincount(task, minlength=len(self.votes.tasks)).cumsum()
+        labels = option_lists(self.options, option, ends)
         labels[self._blank] = None
         return pd.Series(labels, self.votes.tasks, object, "agg_label", copy=False)
 

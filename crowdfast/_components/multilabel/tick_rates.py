@@ -130,7 +130,7 @@ def fit_rates(
         state = state._replace(prevalence=shares[:-1] / (shares[-1] + _TASKS - shares[:-1]))
     if stopping is None:
         return earlier or TickRates(_believing(state), before.evidence), Convergence(0.0)
-    if step > 3:
+    if step > 3 and len(cells) < n_votes // step:  # or a pass over a sample would save little
         sample = tasks.map(sampled, step)
         rough = replace(stopping, n_iter=_ROUGH_PASSES, rough=True)
         state = _fit(sample, cells, *sample.sum(count_cells), state, before, rough)[0].factors

@@ -19,6 +19,7 @@ from crowdfast._data.other_answers import cell_numbers
 from crowdfast._engine.answer_result import AnswerResult
 from crowdfast._engine.backend import ThreadBackend
 from crowdfast._engine.rows import Rows
+from crowdfast._utils import threads
 from crowdfast._utils.arrays import Floats, Offsets
 
 #: A pass over ratings costs about as much as one over votes on this many classes.
@@ -65,8 +66,17 @@ class TaskScores:
 
     @cached_property
     def _scores(self) -> pd.Series:
-        scores = np.clip(self.values[:, 0], self.scorer.low, self.scorer.high)
-        scores[self.votes.offsets[1:] == self.votes.offsets[:-1]] = np.nan
+        scores, starts, ends = (
+            np.empty(len(self.values)),
+            self.votes.offsets,
+            self.votes.offsets[1:],
+        )
+
+        def fill(at: slice) -> None:
+            np.clip(self.values[at, 0], self.scorer.low, self.scorer.high, out=scores[at])
+            scores[at][starts[at] == ends[at]] = np.nan
+
+        threads.over(fill, len(scores), 2)
         scores[self.known] = self.truth
         return pd.Series(scores, self.votes.tasks, name="score", copy=False)
 

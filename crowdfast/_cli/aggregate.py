@@ -1,20 +1,18 @@
 """`crowdfast aggregate`."""
 
 import os
-import re
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import crowdfast
 from crowdfast._cli.cluster import check_folder, read_on_cluster
 from crowdfast._cli.features import fit_with_features
-from crowdfast._cli.fit_each import fit_one, joined, load, titled
+from crowdfast._cli.fit_each import Fitting, fit_one, joined, load, titled
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
-from crowdfast._cli.reading import Reading, reads_votes, split
+from crowdfast._cli.reading import Reading, reads_votes
 from crowdfast._utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
 
 @reads_votes
 def aggregate(
-    reading: Reading,
+    reading: Fitting,
     output: Output = None,
     model: ModelName = DEFAULT,
     by_class: Annotated[
@@ -34,17 +32,6 @@ def aggregate(
     top: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Write a row for each task's N likeliest classes."),
-    ] = None,
-    same_source: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="WORKER,...",
-            help="Workers who share their errors, such as 'gpt*'. Give it again for each source.",
-        ),
-    ] = None,
-    prior: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Another model's probabilities: a column a class."),
     ] = None,
     features: Annotated[
         str | None, typer.Option(metavar="FILE", help="Learn from these numbers by task too.")
@@ -73,22 +60,21 @@ def aggregate(
     ] = None,
 ) -> None:
     """Write each task's label and confidence."""
-    given: dict[str, Any] = {"--by-class": by_class, "--top": top, "--same-source": same_source}
-    given |= {"--prior": prior, "--features": features, "--from": earlier, "--scheduler": scheduler}
-    _check_together({**given, "--model": model not in (DEFAULT, "consensus")})
+    given: dict[str, Any] = {"--by-class": by_class, "--top": top, "--features": features}
+    given |= {"--from": earlier, "--scheduler": scheduler, "--prior": reading.prior}
+    _check_together(given | {"--same-source": reading.same_source})
     if refit and not earlier:
         raise InputError("--refit needs --from, with the model to start from")
     if save and str(save) == "-":
         raise InputError("--save needs a file's name")
     if save and output and os.path.realpath(save) == os.path.realpath(output):
         raise InputError("--save and --output must be different files")
-    check_output(None if scheduler else output, [*reading.inputs, features, prior, earlier])
-    check_output(save, [*reading.inputs, features, prior], table=False)
+    check_output(None if scheduler else output, [*reading.inputs, features, earlier])
+    check_output(save, [*reading.inputs, features], table=False)
 
     def fit(question: str, votes: "Votes", gold: Any) -> Any:
         if saved is None:
-            sources = _sources(same_source, votes)
-            fitted = fit_one(question, votes, gold, model, reading.threads, sources, beliefs)
+            fitted = fit_one(question, votes, gold, model, reading)
         else:
             fitted = (saved.fit if refit else saved.partial_fit)(votes, true_labels=gold)
         say(titled(question, str(fitted)))
@@ -96,7 +82,6 @@ def aggregate(
 
     with _guarding(save):
         saved = _continuing(earlier, model, refit, reading) if earlier else None
-        beliefs = _read_prior(prior, reading) if prior else None
         if scheduler:
             from crowdfast._engine.dask.parquet_folders import connect, write_parquet
 
@@ -112,7 +97,7 @@ def aggregate(
             say(str(fitted))
             tables = {"": _with_kept(fitted.task_table(), votes.kept)}
         else:
-            tables, lone = {}, save or earlier or prior
+            tables, lone = {}, save or earlier or reading.prior
             for name, (votes, gold) in (
                 {"": reading.read()} if lone else reading.questions()
             ).items():
@@ -127,7 +112,6 @@ _APART = {
     "--features": ("--from", "--scheduler", "--same-source", "--prior", "--by-class", "--top"),
     "--scheduler": ("--prior", "--by-class", "--top"),
     "--from": ("--same-source", "--prior"),
-    "--model": ("--same-source", "--prior"),
     "--top": ("--by-class",),
 }
 
@@ -137,32 +121,6 @@ def _check_together(given: dict[str, Any]) -> None:
         for other in others:
             if given[option] and given[other]:
                 raise InputError(f"{option} cannot go with {other}")
-
-
-def _sources(groups: list[str] | None, votes: "Votes") -> dict[Any, int] | None:
-    """Return {worker: source} for groups of names, in which * stands for any text."""
-    from crowdfast._io.names import listed
-
-    if not groups:
-        return None
-    workers = {str(worker): worker for worker in votes.workers.tolist()}
-    sources: dict[Any, int] = {}
-    for source, group in enumerate(groups):
-        for name in split([group]) or ():
-            pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
-            found = [name] if name in workers else [*filter(pattern.fullmatch, workers)]
-            if not found:
-                raise InputError(
-                    f"--same-source: no worker is {name!r}; they are {listed([*workers], 8)}"
-                )
-            for worker in found:
-                if sources.setdefault(workers[worker], source) != source:
-                    raise InputError(f"--same-source puts the worker {worker!r} in two sources")
-    return sources
-
-
-def _read_prior(path: str, reading: Reading) -> "pd.DataFrame":
-    return crowdfast.read_features(path, task=split(reading.task), encoding=reading.encoding)
 
 
 def _table(fitted: Any, by_class: bool, top: int | None) -> "pd.DataFrame":

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 import crowdfast
-from crowdfast._cli.fit_each import Earlier, fit_each, joined
+from crowdfast._cli.fit_each import Earlier, Fitting, fit_each, joined
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, is_pipe, say, write
-from crowdfast._cli.reading import Reading, reads_votes, split
+from crowdfast._cli.reading import reads_votes, split
 from crowdfast._utils.errors import InputError
 
 Size = Annotated[int, typer.Option("-n", min=1, metavar="N", help="The most tasks to list.")]
@@ -19,7 +19,7 @@ Size = Annotated[int, typer.Option("-n", min=1, metavar="N", help="The most task
 
 @reads_votes
 def audit(
-    reading: Reading,
+    reading: Fitting,
     output: Output = None,
     n: Size = 100,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Which draw to make.")] = 0,
@@ -33,7 +33,7 @@ def audit(
 
 @reads_votes
 def review(
-    reading: Reading,
+    reading: Fitting,
     output: Output = None,
     n: Size = 100,
     model: ModelName = DEFAULT,
@@ -53,7 +53,7 @@ def _passed(output: Path | None) -> str:
     return "the sheet as --gold" if is_pipe(output) else f"--gold {output}"
 
 
-def _check_sheet(output: Path | None, reading: Reading, earlier: Path | None) -> None:
+def _check_sheet(output: Path | None, reading: Fitting, earlier: Path | None) -> None:
     """Also refuse to replace a sheet that somebody has begun to fill in."""
     check_output(output, [*reading.inputs, earlier])
     if output is None or is_pipe(output) or not output.is_file():

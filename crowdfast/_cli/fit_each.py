@@ -1,6 +1,8 @@
 """Fit a model to each question, for the commands that describe one, and join their tables."""
 
+import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +11,7 @@ import typer
 import crowdfast
 from crowdfast._cli.models import DEFAULT, find_aggregator
 from crowdfast._cli.output import say
-from crowdfast._cli.reading import Reading
+from crowdfast._cli.reading import Reading, split
 from crowdfast._utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,14 +27,41 @@ Earlier = Annotated[
 ]
 
 
-def fit_each(reading: Reading, name: str, earlier: Path | None) -> dict[str, Any]:
+@dataclass
+class Fitting(Reading):
+    """What to read, and what else the default model is told."""
+
+    same_source: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORKER,...",
+            help="Workers who share their errors, such as 'gpt*'. Give it again for each source.",
+        ),
+    ] = None
+    prior: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Another model's probabilities: a column a class."),
+    ] = None
+
+    @property
+    def inputs(self) -> list[str]:
+        return [*super().inputs, *filter(None, [self.prior])]
+
+    @property
+    def informs_default(self) -> bool:
+        return bool(self.same_source or self.prior)
+
+
+def fit_each(reading: Fitting, name: str, earlier: Path | None) -> dict[str, Any]:
     """Return a fitted model for each question, and print their summaries. A lone one is ""."""
     if earlier:
+        if reading.informs_default:
+            raise InputError("--from cannot go with --same-source or --prior")
         model = load(earlier, name, reading.threads)
         models = {"": _continued(model, *reading.read())}
     else:
         models = {
-            question: fit_one(question, votes, gold, name, reading.threads)
+            question: fit_one(question, votes, gold, name, reading)
             for question, (votes, gold) in reading.questions().items()
         }
     for question, model in models.items():
@@ -40,21 +69,22 @@ def fit_each(reading: Reading, name: str, earlier: Path | None) -> dict[str, Any
     return models
 
 
-def fit_one(
-    question: str,
-    votes: "Votes",
-    gold: Any,
-    name: str,
-    n_threads: int | None,
-    sources: Any = None,
-    prior: Any = None,
-) -> Any:
+def fit_one(question: str, votes: "Votes", gold: Any, name: str, reading: Fitting) -> Any:
     """Fit the model named, or the default for this kind of answer, and say which kind that is."""
     from crowdfast._estimators.default import fit_default
 
-    if name != DEFAULT and sources is None and prior is None:
-        return find_aggregator(name)(n_threads=n_threads).fit(votes, true_labels=gold)
-    model, choice = fit_default(votes, gold, sources, prior, n_threads)
+    if name != DEFAULT and not (name == "consensus" and reading.informs_default):
+        if reading.informs_default:
+            raise InputError(f"--same-source and --prior are for the default model, not {name}")
+        return find_aggregator(name)(n_threads=reading.threads).fit(votes, true_labels=gold)
+    if question and reading.prior:
+        raise InputError("--prior is for one question; choose it with --label")
+    prior = None
+    if reading.prior:
+        options: dict[str, Any] = {"task": split(reading.task), "encoding": reading.encoding}
+        prior = crowdfast.read_features(reading.prior, **options)
+    sources = _sources(reading.same_source, votes)
+    model, choice = fit_default(votes, gold, sources, prior, reading.threads)
     if choice.inferred or choice.kind != "nominal":
         say(titled(question, choice.wording()))
     return model
@@ -97,6 +127,28 @@ def say_accuracy(question: str, model: Any) -> None:
 def titled(question: str, text: str) -> str:
     """Say which question some text is about."""
     return f"{question}: {text}" if question else text
+
+
+def _sources(groups: list[str] | None, votes: "Votes") -> dict[Any, int] | None:
+    """Return {worker: source} for groups of names, in which * stands for any text."""
+    from crowdfast._io.names import listed
+
+    if not groups:
+        return None
+    workers = {str(worker): worker for worker in votes.workers.tolist()}
+    sources: dict[Any, int] = {}
+    for source, group in enumerate(groups):
+        for name in split([group]) or ():
+            pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.DOTALL)
+            found = [name] if name in workers else [*filter(pattern.fullmatch, workers)]
+            if not found:
+                raise InputError(
+                    f"--same-source: no worker is {name!r}; they are {listed([*workers], 8)}"
+                )
+            for worker in found:
+                if sources.setdefault(workers[worker], source) != source:
+                    raise InputError(f"--same-source puts the worker {worker!r} in two sources")
+    return sources
 
 
 def _continued(model: Any, votes: "Votes", gold: Any) -> Any:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowdfast._cli.fit_each import Earlier, fit_each, joined, say_accuracy, titled
+from crowdfast._cli.fit_each import Earlier, Fitting, fit_each, joined, say_accuracy, titled
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
-from crowdfast._cli.reading import Reading, reads_votes, split
+from crowdfast._cli.reading import reads_votes, split
 from crowdfast._utils.errors import InputError, counted
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @reads_votes
 def next(
-    reading: Reading,
+    reading: Fitting,
     output: Output = None,
     budget: Annotated[
         int, typer.Option(min=0, metavar="N", help="The most votes to ask for.")

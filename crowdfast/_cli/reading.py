@@ -114,7 +114,7 @@ class Reading:
         """The keywords of `read_votes`."""
         from crowdfast._data.matching import whole_number
 
-        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        own = {field.name: getattr(self, field.name) for field in fields(Reading)}
         options = {name: split(own[name]) if name in _LISTS else own[name] for name in own}
         numbers = [*map(whole_number, options["classes"] or [])]
         if numbers and None not in numbers:  # as labels are
@@ -160,19 +160,19 @@ class Reading:
 
 
 def reads_votes(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's parameter `reading` by the fields of `Reading`, for Typer to find.
+    """Replace a command's parameter `reading` by the fields of its class, for Typer to find.
 
     A field that the command declares itself is left to the command.
     """
-    files, *options = inspect.signature(Reading).parameters.values()
     own = dict(inspect.signature(command, eval_str=True).parameters)
-    del own["reading"]
+    fielded = own.pop("reading").annotation
+    files, *options = inspect.signature(fielded).parameters.values()
     parameters = [files, *own.values(), *(p for p in options if p.name not in own)]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         commands = {name: arguments.pop(name) for name in own}
-        command(reading=Reading(**arguments), **commands)
+        command(reading=fielded(**arguments), **commands)
 
     keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]

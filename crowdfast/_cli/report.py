@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from crowdfast._cli.fit_each import Earlier, fit_each
+from crowdfast._cli.fit_each import Earlier, Fitting, fit_each
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import check_output, is_pipe, say, to_pipe
-from crowdfast._cli.reading import Reading, reads_votes
+from crowdfast._cli.reading import reads_votes
 
 
 @reads_votes
 def report(
-    reading: Reading,
+    reading: Fitting,
     output: Annotated[
         Path,
         typer.Option(

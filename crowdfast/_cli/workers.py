@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from crowdfast._cli.fit_each import Earlier, fit_each, joined, load
+from crowdfast._cli.fit_each import Earlier, Fitting, fit_each, joined, load
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
-from crowdfast._cli.reading import Reading, reads_votes
+from crowdfast._cli.reading import reads_votes
 from crowdfast._utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @reads_votes
 def workers(
-    reading: Reading, output: Output = None, model: ModelName = DEFAULT, earlier: Earlier = None
+    reading: Fitting, output: Output = None, model: ModelName = DEFAULT, earlier: Earlier = None
 ) -> None:
     """Rank the workers, and flag spammers, adversaries and copiers."""
     check_output(output, [*reading.inputs, earlier])

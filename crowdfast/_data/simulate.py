@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from numbers import Integral
 
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from crowdfast._utils.arrays import Floats
 from crowdfast._utils.errors import InputError
+from crowdfast._utils.memory import check_memory
 from crowdfast._utils.validation import check_count, check_number, seeded, within
 
 
@@ -24,10 +26,19 @@ class Crowd:
     votes: pd.DataFrame
     #: Each task's class.
     truth: pd.Series
-    #: confusion[j, k, l] is the probability that worker j, alone, answers l when the class is k.
-    confusion: Floats
     #: A row a task, drawn from one unit Gaussian for each class.
     features: Floats
+    #: The confusion matrices or, where errors are spread evenly, their diagonals.
+    _answering: Floats
+
+    @cached_property
+    def confusion(self) -> Floats:
+        """[j, k, l] is the probability that worker j, alone, answers l when the class is k."""
+        if self._answering.ndim == 3:
+            return self._answering
+        right, n_classes = self._answering[..., None], self._answering.shape[1]
+        check_memory(right.size * n_classes, "the confusion matrices", "simulate fewer classes")
+        return np.where(np.eye(n_classes, dtype=bool), right, (1 - right) / (n_classes - 1))
 
 
 def simulate(
@@ -49,20 +60,40 @@ def simulate(
 
     Parameters
     ----------
-    votes_per_task
+    n_tasks, n_workers, n_classes : int
+        The crowd's size.
+    votes_per_task : int, optional
         How many different workers, chosen at random, answer each task. By default 5, or all.
-    accuracy
+    accuracy : float or array, optional
         One for all workers or one each, with errors spread evenly over the other classes. By
         default, each worker has a skill, varying a little by class, 20% to 90% of the way from
         chance to perfect.
-    confusion
+    confusion : array, optional
         Workers × classes × labels probabilities, in place of `accuracy`.
-    prevalence
+    prevalence : array, optional
         The classes' probabilities; by default equal.
-    leaders, copy_rate
-        {follower: leader}, and how often a follower copies when both answer a task.
-    n_features, separation
-        The size of `features`, and the typical distance between two classes' means.
+    leaders : dict, optional
+        {follower: leader}.
+    copy_rate : float, default 0.8
+        How often a follower copies when both answer a task.
+    n_features : int, default 0
+        How many columns `features` has.
+    separation : float, default 2
+        The typical distance between two classes' mean features.
+    seed : int, default 0
+        Which crowd to draw.
+
+    Returns
+    -------
+    Crowd
+        With `votes` (a long frame), `truth`, `confusion` and `features`.
+
+    Examples
+    --------
+    >>> import crowdfast as cf
+    >>> crowd = cf.simulate(100, 8, 3, accuracy=0.7)
+    >>> crowd.votes.shape, crowd.confusion[0, 0].round(2).tolist()
+    ((500, 3), [0.7, 0.15, 0.15])
     """
     n_tasks, n_workers = check_count("n_tasks", n_tasks), check_count("n_workers", n_workers)
     n_classes = check_count("n_classes", n_classes, 2)
@@ -73,8 +104,12 @@ def simulate(
     separation = check_number("separation", separation, 0)
     if votes_per_task > n_workers:
         raise InputError("simulate needs 1 to n_workers votes a task")
-    if max(n_tasks * max(votes_per_task, n_features), n_workers * n_classes**2) >= 2**31:
-        raise InputError("simulate makes fewer than 2³¹ votes, features or confusion entries")
+    sizes = n_tasks * votes_per_task, (n_tasks + n_classes) * n_features, n_workers * n_classes
+    if max(sizes) >= 2**31:
+        raise InputError("simulate makes fewer than 2³¹ votes, features or workers × classes")
+    check_memory(
+        10 * sizes[0] + 2 * sizes[1] + 3 * sizes[2], "this crowd", "simulate a smaller one"
+    )
     leaders = {} if leaders is None else leaders
     if not isinstance(leaders, Mapping) or not all(
         isinstance(worker, Integral) and 0 <= worker < n_workers
@@ -83,14 +118,15 @@ def simulate(
         raise InputError(f"leaders must be {{follower: leader}}, numbered 0 to {n_workers - 1}")
     rng = seeded(seed)
     if confusion is None:
-        confusion = _draw_confusion(rng, n_workers, n_classes, accuracy)
-    confusion = _probabilities("confusion", confusion, (n_workers, n_classes, n_classes))
+        answering = _draw_accuracies(rng, n_workers, n_classes, accuracy)
+    else:
+        answering = _probabilities("confusion", confusion, (n_workers, n_classes, n_classes))
     if prevalence is not None:
         prevalence = _probabilities("prevalence", prevalence, (n_classes,))
 
     truth = rng.choice(n_classes, n_tasks, p=prevalence)
     worker = _draw_workers(rng, n_tasks, n_workers, votes_per_task)
-    label = _draw_labels(rng, confusion, worker * n_classes + truth[:, None])
+    label = _draw_labels(rng, answering, worker, truth[:, None])
     _copy(rng, worker, label, leaders, copy_rate)
 
     order = rng.permutation(worker.size)
@@ -105,7 +141,7 @@ def simulate(
     features = rng.standard_normal((n_tasks, n_features))
     features += means[truth]
     by_task = pd.Series(truth, pd.RangeIndex(n_tasks, name="task"), name="label")
-    return Crowd(pd.DataFrame(votes), by_task, confusion, features)
+    return Crowd(pd.DataFrame(votes), by_task, features, answering)
 
 
 def _probabilities(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
@@ -115,7 +151,7 @@ def _probabilities(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floa
     return array / array.sum(axis=-1, keepdims=True)
 
 
-def _draw_confusion(
+def _draw_accuracies(
     rng: np.random.Generator, n_workers: int, n_classes: int, accuracy: ArrayLike | None
 ) -> Floats:
     if accuracy is None:
@@ -126,8 +162,7 @@ def _draw_confusion(
         right = np.reshape(within("accuracy", accuracy, 0, 1), (-1, 1))
         if len(right) not in (1, n_workers):
             raise InputError("accuracy must be one probability, or one for each worker")
-    right = np.broadcast_to(right, (n_workers, n_classes))[..., None]
-    return np.where(np.eye(n_classes, dtype=bool), right, (1 - right) / (n_classes - 1))
+    return np.broadcast_to(right, (n_workers, n_classes))
 
 
 def _draw_workers(
@@ -144,15 +179,21 @@ def _draw_workers(
 
 
 def _draw_labels(
-    rng: np.random.Generator, confusion: Floats, row: NDArray[np.int64]
+    rng: np.random.Generator, answering: Floats, worker: NDArray[np.int64], truth: NDArray[np.int64]
 ) -> NDArray[np.int64]:
-    """Draw from the given rows of the stacked confusion matrices, by bisection."""
-    n_classes = confusion.shape[-1]
-    cumulative, chance = confusion.cumsum(axis=-1).ravel(), rng.random(row.shape)
-    label = np.zeros_like(row)
+    """Draw each vote by bisecting its distribution function."""
+    n_classes, chance = answering.shape[-1], rng.random(worker.shape)
+    cumulative = answering.cumsum(axis=-1) if answering.ndim == 3 else None
+    if cumulative is None:
+        wrong = (1 - (right := answering[worker, truth])) / (n_classes - 1)
+    label = np.zeros_like(worker)
     for bit in reversed(range((n_classes - 1).bit_length())):
         trial = np.minimum(label + (1 << bit), n_classes - 1)
-        label = np.where(cumulative[row * n_classes + trial - 1] <= chance, trial, label)
+        if cumulative is None:
+            below = trial * wrong + (trial > truth) * (right - wrong)
+        else:
+            below = cumulative[worker, truth, trial - 1]
+        label = np.where(below <= chance, trial, label)
     return label
 
 

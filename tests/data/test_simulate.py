@@ -44,3 +44,11 @@ def test_features_separate_the_classes():
 def test_impossible_crowds(setting):
     with pytest.raises(cf.InputError):
         cf.simulate(**setting)
+
+
+def test_many_classes_need_no_confusion_matrices():
+    crowd = cf.simulate(20_000, 2_000, 10_000, accuracy=0.6)
+    right = crowd.votes["label"] == crowd.truth[crowd.votes["task"]].to_numpy()
+    assert right.mean() == pytest.approx(0.6, abs=0.01)
+    with pytest.raises(cf.InputError, match="confusion matrices"):
+        _ = crowd.confusion

@@ -13,6 +13,7 @@ from ._estimators.cooperative import Cooperative as Cooperative
 from ._estimators.cooperative_classifier import CooperativeClassifier as CooperativeClassifier
 from ._estimators.cross_validation import align_votes as align_votes
 from ._estimators.cross_validation import cross_val_proba as cross_val_proba
+from ._estimators.crowd_classifier import CrowdClassifier as CrowdClassifier
 from ._estimators.dawid_skene import DawidSkene as DawidSkene
 from ._estimators.default import aggregate as aggregate
 from ._estimators.glad import GLAD as GLAD

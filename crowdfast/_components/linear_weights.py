@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import special
 
 from crowdfast._components.supervisors.sources import Supervisor
 from crowdfast._engine.model import Parameters
@@ -16,6 +19,8 @@ class LinearParameters(Parameters):
     coef: Floats
     intercept: Floats
     feature_names: list[str] | None
+    #: The `C` or `shrinkage` that the fit chose for itself, if it was asked to.
+    chosen: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         n_classes = len(self.prevalence)
@@ -37,3 +42,11 @@ class DiscriminantParameters(LinearParameters):
     anchored: bool
     #: None for a crowd, which the workers describe.
     supervisor: Supervisor | None
+
+
+def log_proba(scores: Floats, n_classes: int) -> Floats:
+    """Return rows × classes, given rows × outputs. Two classes have one, the second's log-odds."""
+    scores = scores.reshape(len(scores), n_classes - (n_classes == 2))
+    if n_classes == 2:
+        return special.log_expit(np.hstack([-scores, scores]))
+    return special.log_softmax(scores, axis=1)

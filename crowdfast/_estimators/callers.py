@@ -48,7 +48,10 @@ def refuse_recoded(y: Any) -> None:
 
 def n_rows(X: Any) -> int:
     """Return the rows of a matrix, frame or list."""
-    return int(X.shape[0]) if hasattr(X, "shape") else len(np.asarray(X, object))
+    shape = X.shape if hasattr(X, "shape") else (len(X),) if isinstance(X, list) else np.shape(X)
+    if not shape:
+        raise InputError(f"X must have a row for each task, but is {X!r:.60}")
+    return int(shape[0])
 
 
 def _calls() -> Iterator[FrameType]:

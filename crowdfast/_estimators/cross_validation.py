@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import KFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
+from crowdfast._estimators.folds import N_FOLDS, splits
 from crowdfast._estimators.targets import Targets, read_targets
 from crowdfast._utils.errors import InputError
-from crowdfast._utils.validation import check_count
 
 
 def align_votes(
@@ -55,7 +54,7 @@ def cross_val_proba(
     true_labels: Any = None,
     *,
     tasks: Any = None,
-    cv: Any = 5,
+    cv: Any = N_FOLDS,
     groups: Any = None,
 ) -> pd.DataFrame:
     """Return each row's class probabilities from a classifier that never saw its votes or gold.
@@ -67,7 +66,7 @@ def cross_val_proba(
     X, y, true_labels, tasks
         As for `RaykarClassifier.fit`.
     cv : int or splitter
-        The number of folds, which are shuffled with a fixed seed, or a scikit-learn splitter that
+        The number of folds, into which tasks are dealt by id, or a scikit-learn splitter that
         needs no labels and tests each row once.
     groups : array, optional
         Each row's group, for a splitter such as `GroupKFold`.
@@ -93,15 +92,7 @@ def cross_val_proba(
             f"{type(last).__name__} cannot learn from votes; wrap it in crowdfast.CrowdClassifier"
         )
     targets = read_targets(X, y, true_labels, tasks, classes=last.classes, missing=last.missing)
-    if isinstance(cv, int | np.integer):
-        if not 2 <= check_count("cv", cv) <= len(targets):
-            raise InputError(f"cv must be from 2 to X's {len(targets):,} rows, not {cv}")
-        cv = KFold(cv, shuffle=True, random_state=0)
-    (X,) = indexable(X)
-    folds = list(check_cv(cv).split(X, groups=groups))
-    tested = np.sort(np.concatenate([test for _, test in folds]))
-    if not np.array_equal(tested, np.arange(len(targets))):
-        raise InputError("cv must put each row in exactly one test fold")
+    (X,), folds = indexable(X), splits(cv, targets.tasks, groups=groups)
     values = np.empty((len(targets), len(targets.domain)))
     for train, test in folds:
         fitted = clone(estimator).fit(_safe_indexing(X, train), targets[train])

@@ -3,48 +3,49 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from crowdfast._components.confusions import Confusions
+from crowdfast._components.copying import with_leaders
 from crowdfast._components.linear_weights import LinearParameters
-from crowdfast._components.logistic import Logistic
-from crowdfast._components.scaling import Scaling
-from crowdfast._data.domain import Domain
-from crowdfast._data.features import Features
-from crowdfast._engine.backend import ThreadBackend
+from crowdfast._components.regression.joint_fit import JointFit, Penalty, Regression
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import N_ITER, TOL, Stopping
-from crowdfast._engine.em import Fit, train
-from crowdfast._engine.model import SMOOTHING, AnnotatorModel
+from crowdfast._engine.em import MakeAnnotators
+from crowdfast._engine.model import SMOOTHING
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
-from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics
-from crowdfast._engine.store import LocalVotes, VoteStore
-from crowdfast._estimators.linear import LinearClassifier, whole_or_not
+from crowdfast._estimators.block_labels import relabel_on_cluster
+from crowdfast._estimators.labelling import ClassifierResult, Labeller, rule_model
+from crowdfast._estimators.linear import LinearClassifier
 from crowdfast._estimators.saved.classifier_formats import LINEAR_FIT
-from crowdfast._estimators.scoring import score
-from crowdfast._estimators.targets import SoftLabels, Targets, read_targets
+from crowdfast._estimators.targets import sorted_domain
+from crowdfast._estimators.training_rows import TrainingRows
+from crowdfast._estimators.vote_classifier import whole_or_not
 from crowdfast._utils import threads
+from crowdfast._utils.arrays import Flags, Floats
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.threads import blas_on_one_thread
 from crowdfast._utils.validation import check_number
 from crowdfast._votes import is_partitioned
 
-_ROUGHLY = Stopping(50, 3e-3, rough=True)
-_DOUBT = 0.1  # the share of a lone annotator's labels that a fit starts by doubting
-
 
 class RaykarClassifier(LinearClassifier):
     """Logistic regression on noisy votes, each worker with a confusion matrix.
 
+    The features help to judge the workers, and the workers' quality decides how far each vote
+    counts. Labelling rules are recognised, and learned from through `Consensus`.
+
     Parameters
     ----------
-    C
-        The inverse strength of the L2 penalty, as in scikit-learn's `LogisticRegression`.
+    C : float or "auto"
+        The inverse strength of the L2 penalty. A number is as in scikit-learn's
+        `LogisticRegression`. "auto" penalises the standardised features, so that their units do
+        not matter, with the strength that maximises the evidence.
     smoothing, n_iter, tol, accelerate, n_threads
         As in `DawidSkene`.
     classes, missing
@@ -52,15 +53,46 @@ class RaykarClassifier(LinearClassifier):
 
     Attributes
     ----------
-    posterior_
-        Each training row's class probabilities, given both its features and its votes.
+    classes_ : ndarray
+        The classes, sorted.
+    coef_, intercept_ : ndarray
+        The weights on the features as they were given. With two classes there is one row.
+    C_ : float
+        The `C` that was used. If it was chosen, it is that of the standardised features.
+    posterior_ : ndarray
+        Each training row's class probabilities, given its features, votes and any gold. They are
+        those of `Consensus` with out-of-fold predictions as its prior, worked out on first use.
+    errors_, skills_, priors_, n_iter_, converged_, log_likelihood_
+        As in `DawidSkene`.
+
+    See Also
+    --------
+    CrowdClassifier : Any scikit-learn classifier, learned from votes.
+
+    References
+    ----------
+    Raykar, Yu, Zhao, Valadez, Florin, Bogoni and Moy (2010). Learning from crowds. Journal of
+    Machine Learning Research 11, 1297-1322.
+
+    MacKay (1992). The evidence framework applied to classification networks. Neural Computation
+    4(5), 720-736.
+
+    Examples
+    --------
+    >>> import crowdfast as cf
+    >>> crowd = cf.simulate(500, 6, 2, 3, n_features=4, seed=0)
+    >>> model = cf.RaykarClassifier().fit(crowd.features, crowd.votes, tasks=range(500))
+    >>> model.score(crowd.features, crowd.truth) > 0.8
+    True
+    >>> model.posterior_.shape
+    (500, 2)
     """
 
     saved_as = LINEAR_FIT
 
     def __init__(
         self,
-        C: float = 1.0,
+        C: float | str = "auto",
         *,
         smoothing: float = SMOOTHING,
         n_iter: int = N_ITER,
@@ -80,89 +112,100 @@ class RaykarClassifier(LinearClassifier):
         return tags
 
     @whole_or_not
-    def fit(self, X: Any, y: Any, true_labels: Any = None, *, tasks: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        true_labels: Any = None,
+        *,
+        tasks: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Learn the classifier and the workers.
 
-        `y` has a row for each row of `X`: votes with a column a worker and NaN for none, one
-        column of labels, or soft labels. Long votes are joined to the rows by `tasks`, which is by
-        default X's index or else 0, 1, 2 and so on. `true_labels` is by task too, or one a row.
+        Parameters
+        ----------
+        X : array, frame or sparse matrix
+            A row a task.
+        y : table, matrix, sequence, path or Votes
+            Long votes; votes with a row a task and a column a worker, NaN for none; one column of
+            labels; or soft labels. Whatever has ids is joined to X by id.
+        true_labels : Series, dict, table, path or sequence, optional
+            Known classes by task, or one a row with NaN for unknown.
+        tasks : sequence, optional
+            The rows' ids, if they are not X's index.
+        sample_weight : array, optional
+            How many times each row counts, with its votes.
+
+        Returns
+        -------
+        self
         """
-        seen: Observations | None = None
+        stopping = Stopping(self.n_iter, self.tol, self.accelerate)
+        regression = Regression(self._penalty(), self._annotators(), stopping)
         with threads.limit(self.n_threads), blas_on_one_thread():
             if is_partitioned(X):
-                seen = Observations.first(self._partitioned(X, y, tasks), true_labels)
+                seen, matrix = self._partitioned(X, y, true_labels, tasks, sample_weight), None
+                rows = TrainingRows(seen, Statistics.empty(seen.workers, seen.domain), None, None)
             else:
                 matrix = self._validated(X, reset=True)
-                features = Features.of(matrix)
-                targets = self._targets(X, y, true_labels, tasks)
-                if isinstance(labels := targets.labels, SoftLabels):
-                    fit = self._learn(*_soft_batch(matrix, labels, targets.gold))
-                else:
-                    store = LocalVotes(labels, features)
-                    seen = Observations(store, labels.workers, targets.domain, targets.gold)
-            if seen:
-                fit = self._learn(seen.batch(), Statistics.empty(seen.workers, seen.domain))
-        result = FitResult.of(type(self).__name__, self._settings(), fit, seen, featured=True)
-        self.posterior_: Any = result.tasks.frame if is_partitioned(X) else fit.posterior.copy()
+                rows = TrainingRows.of(self._targets(X, y, true_labels, tasks), sample_weight)
+            rows = replace(rows, teacher=rule_model(rows.seen) if rows.seen else None)
+            learn = Regression.fit if rows.teacher else self._learn
+            found = learn(regression, rows.batch(matrix), rows.statistics)
+        result = replace(self._result_of(found, rows.seen), ruled=rows.teacher is not None)
+        if rows.seen is None:
+            return self._keep(replace(result, soft_posterior=found.fit.posterior))
+        if matrix is not None:
+            refit = partial(_refit, regression, found, rows)
+            return self._keep(self._with_labeller(result, matrix, refit))
+        if not self._keeps_own_model(result):
+            result = replace(result, labeller=Labeller(partial(relabel_on_cluster, result)))
         return self._keep(result)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, tasks: Any = None) -> float:
-        """Return the log-likelihood of held-out votes, for each vote. It needs no true labels.
+    def _penalty(self) -> Penalty | None:
+        if not isinstance(self.C, str):
+            return Penalty(check_number("C", self.C, 1e-100, np.inf), standardised=False)
+        if self.C != "auto":
+            raise InputError(f'C must be a number above 0, or "auto", not {self.C!r}')
+        return None
 
-        Soft labels give their mean log-probability, and a plain sequence of labels the accuracy.
-        """
-        log_proba = self.predict_log_proba(X)
-        targets = self._targets(X, y, None, tasks)
-        return self._diagnose(score, log_proba, targets, sample_weight)
-
-    def _targets(self, X: Any, y: Any, true_labels: Any, tasks: Any) -> Targets:
-        options = {"classes": self.classes, "missing": self.missing, "n_threads": self.n_threads}
-        return read_targets(X, y, true_labels, tasks, **options)
-
-    def _partitioned(self, X: Any, y: Any, tasks: Any) -> VoteStore:
+    def _partitioned(self, X: Any, y: Any, gold: Any, tasks: Any, weights: Any) -> Observations:
         from crowdfast._engine.dask.partitioned_votes import PartitionedVotes
         from crowdfast._engine.dask.prediction import example_row
 
         if tasks is not None:
             raise InputError("on Dask, the tasks' ids are X's index, not tasks=")
+        if weights is not None:
+            raise InputError("sample_weight needs X in memory")
         self._validated(example_row(X), reset=True)
-        return PartitionedVotes.with_features(X, y, classes=self.classes, missing=self.missing)
+        store = PartitionedVotes.with_features(X, y, classes=self.classes, missing=self.missing)
+        outline = store.outline
+        return Observations.further(store, gold, outline.workers, sorted_domain(outline.domain))
 
-    def _annotators(self, statistics: Statistics) -> AnnotatorModel[Any]:
-        return Confusions(statistics, self.smoothing)
+    def _annotators(self) -> MakeAnnotators:
+        return partial(Confusions, smoothing=self.smoothing)
 
-    def _learn(self, batch: Batch, statistics: Statistics) -> Fit:
-        """Fit, and add the weights to the parameters."""
-        C = check_number("C", self.C, 1e-100, np.inf)
-        stopping = Stopping(self.n_iter, self.tol, self.accelerate)
-        scaling, n_classes = Scaling.of(batch.tasks), len(statistics.classes)
-        classes = Logistic(scaling, n_classes, C)
-        warm = None if batch.checked else self._doubting(batch, statistics)
-        if (step := classes.sample_step()) > 1:  # most of the way can be made on a few rows
-            few = Logistic(scaling, n_classes, C * step)
-            rough = train(batch.sample(step), statistics, self._annotators, few, _ROUGHLY, warm)
-            classes.continue_from(few, rough.weights)
-            warm = rough.statistics
-        fit = train(batch, statistics, self._annotators, classes, stopping, warm)
-        weights = classes.scaling.raw(fit.weights)
-        own = self._weights(weights[:-1].T.copy(), weights[-1])
-        return replace(fit, parameters=LinearParameters(**vars(fit.parameters), **own))
+    def _learn(self, regression: Regression, batch: Batch, statistics: Statistics) -> JointFit:
+        return regression.fit(batch, statistics)
 
-    def _doubting(self, batch: Batch, statistics: Statistics) -> Statistics:
-        """Return workers who sometimes err. From vote shares, EM would find lone ones perfect."""
-        counts, totals = batch.shares
-        counts = (1 - _DOUBT) * counts + _DOUBT * np.outer(counts.sum(1), totals / totals.sum())
-        statistics = statistics.on(batch.cells, np.empty(0, np.int32))
-        return replace(
-            statistics, by_cause=self._annotators(statistics).start(counts), totals=totals
+    def _result_of(self, found: JointFit, seen: Observations | None) -> ClassifierResult:
+        fit = found.fit
+        weights = self._weights(fit.weights[:-1].T.copy(), fit.weights[-1])
+        chosen = found.penalty.C if found.penalty.standardised else None
+        fit = replace(
+            fit, parameters=LinearParameters(**vars(fit.parameters), **weights, chosen=chosen)
         )
+        return ClassifierResult.of_fit(type(self).__name__, self._settings(), fit, seen)
+
+    def _keep(self, result: FitResult) -> Self:
+        assert isinstance(result.parameters, LinearParameters)
+        self.C_ = float(result.parameters.chosen or result.settings["C"])
+        return super()._keep(result)
 
 
-def _soft_batch(matrix: Any, targets: SoftLabels, true_labels: Any) -> tuple[Batch, Statistics]:
-    """Return rows with no votes, whose features carry their soft labels."""
-    if true_labels is not None:
-        raise InputError("with soft labels, give a known class as a probability of 1, not as gold")
-    soft, n_classes = targets.probabilities, len(targets.classes)
-    statistics = Statistics.empty(pd.Index([], name="worker"), Domain(targets.classes))
-    blocks = ThreadBackend.split(Rows.without_votes(Features.of(matrix, soft)), n_classes)
-    return Batch(statistics.cells, blocks, len(soft), overlap=True, has_gold=False), statistics
+def _refit(
+    regression: Regression, whole: JointFit, rows: TrainingRows, matrix: Any, chosen: Flags
+) -> Floats:
+    nobody = with_leaders(rows.statistics, whole.fit.statistics.leaders)
+    return regression.refit(whole, rows.batch(matrix, chosen), nobody)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,19 +12,20 @@ from scipy import special
 from crowdfast._components.copying import TiedCopyingParameters, copying_model
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import locate
-from crowdfast._engine.model import Parameters, infer
+from crowdfast._engine.model import Parameters
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
 from crowdfast._engine.store import LocalVotes
+from crowdfast._estimators.labelling import ClassifierResult
 from crowdfast._estimators.targets import SoftLabels, Targets
+from crowdfast._estimators.training_rows import WeightedVotes, read_weights
 from crowdfast._utils.arrays import Floats
 from crowdfast._utils.errors import InputError
-from crowdfast._utils.validation import within
 
 _UNSEEN = np.log(1e-10)  # the log-probability of a class that the training rows lacked
 
 
-def score(result: FitResult, log_proba: Floats, given: Targets, weights: Any) -> float:
+def score(result: ClassifierResult, log_proba: Floats, given: Targets, weights: Any) -> float:
     """Return the accuracy on a plain sequence of labels, and otherwise a mean log-likelihood."""
     classes, targets = result.classes, given.labels
     if isinstance(targets, SoftLabels):
@@ -36,12 +38,19 @@ def score(result: FitResult, log_proba: Floats, given: Targets, weights: Any) ->
         said = locate(targets.classes, classes)[votes.cells.label[votes.codes]]
         right[labelled] = said == log_proba[labelled].argmax(axis=1)
         return _mean(right, weights)
-    if weights is not None:
-        raise InputError("sample_weight cannot be used with votes")
-    return _log_likelihood(result, log_proba, targets) / len(targets)
+    if result.ruled:
+        implied = result.judge.predict(LocalVotes(targets)).frame.to_numpy()
+        return _mean((implied * np.maximum(log_proba, _UNSEEN)).sum(axis=1), weights)
+    weights = read_weights(weights, len(log_proba))
+    n_votes = len(targets) if weights is None else weights @ targets.votes_per_task
+    if not n_votes:
+        raise InputError("no row has both a vote and a sample_weight above zero")
+    return float(_log_likelihood(result, log_proba, targets, weights) / n_votes)
 
 
-def _log_likelihood(result: FitResult, log_proba: Floats, votes: GroupedVotes) -> float:
+def _log_likelihood(
+    result: FitResult, log_proba: Floats, votes: GroupedVotes, weights: Floats | None
+) -> float:
     known, parameters = result.statistics, result.parameters
     if not len(known.workers):
         raise InputError("a model fitted to soft labels knows no workers, so cannot score votes")
@@ -53,11 +62,13 @@ def _log_likelihood(result: FitResult, log_proba: Floats, votes: GroupedVotes) -
         tied = isinstance(parameters.annotators, TiedCopyingParameters)
         annotators = copying_model(wide, parameters.annotators.smoothing, tied)
         parameters = Parameters.of(annotators.m_step(wide.by_cause), wide)
-    batch = parameters.heard(seen.batch())
-    evidence, total = infer(batch, parameters.log_prob(batch.cells), np.zeros(len(seen.domain)))
+    batch = parameters.heard(replace(seen, store=WeightedVotes(votes, None, weights)).batch())
+    table, flat = parameters.log_prob(batch.cells), np.zeros(len(seen.domain))
+    evidence, total = batch.infer(table, flat)[0], batch.count(table, flat)[0]
     # That gave every class the same prior. Put the classifier's in its place.
-    logs = _among(log_proba, known.classes, seen.domain.labels)
-    return float(total + special.logsumexp(logs, axis=1, b=evidence).sum())
+    logs = special.logsumexp(_among(log_proba, known.classes, seen.domain.labels), 1, evidence)
+    rest = logs * (votes.votes_per_task > 0)
+    return float(total + (rest.sum() if weights is None else weights @ rest))
 
 
 def _among(log_proba: Floats, classes: pd.Index, wanted: pd.Index) -> Floats:
@@ -68,8 +79,7 @@ def _among(log_proba: Floats, classes: pd.Index, wanted: pd.Index) -> Floats:
 def _mean(values: Floats, weights: Any) -> float:
     given = ~np.isnan(values)
     if weights is not None:
-        weights = within("sample_weight", weights, 0, 1e100)
-        if np.shape(weights) != values.shape or not weights[given].any():
-            raise InputError("sample_weight needs a weight for each row, not all of them 0")
-        weights = weights[given]
+        weights = cast(Floats, read_weights(weights, len(values)))[given]
+        if not weights.any():
+            raise InputError("no row has both a label and a sample_weight above zero")
     return float(np.average(values[given], weights=weights))

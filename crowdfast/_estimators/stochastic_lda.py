@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ import pandas as pd
 
 from crowdfast._components.confusions import Confusions
 from crowdfast._components.discriminant.analysis import Analysis, Training, analyse
-from crowdfast._components.discriminant.reports import CrowdVotes
+from crowdfast._components.discriminant.reports import CrowdVotes, FlippedLabels, Reports
+from crowdfast._components.discriminant.shrinkage import Shrinkage
 from crowdfast._components.discriminant.soft_labels import mean_log_likelihood
 from crowdfast._components.linear_weights import DiscriminantParameters
 from crowdfast._components.supervisors.panel import Panel
@@ -23,16 +25,20 @@ from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
 from crowdfast._engine.statistics import Statistics
 from crowdfast._engine.store import LocalVotes
-from crowdfast._estimators.linear import LinearClassifier, whole_or_not
+from crowdfast._estimators.labelling import ClassifierResult, rule_model
+from crowdfast._estimators.linear import LinearClassifier
 from crowdfast._estimators.saved.classifier_formats import DISCRIMINANT_FIT
 from crowdfast._estimators.scoring import score
 from crowdfast._estimators.supervision import read_supervision
-from crowdfast._estimators.targets import SoftLabels, read_targets
+from crowdfast._estimators.targets import SoftLabels
+from crowdfast._estimators.vote_classifier import whole_or_not
 from crowdfast._utils import threads
-from crowdfast._utils.arrays import Floats
+from crowdfast._utils.arrays import Codes, Flags, Floats
 from crowdfast._utils.errors import InputError, warn
 from crowdfast._utils.threads import blas_on_one_thread
 from crowdfast._utils.validation import check_flag, check_number
+
+_NEARLY = Stopping(100, 1e-4, rough=True)  # enough for out-of-fold predictions
 
 
 class StochasticLDA(LinearClassifier):
@@ -40,12 +46,14 @@ class StochasticLDA(LinearClassifier):
 
     Parameters
     ----------
-    supervisor
+    supervisor : str
         "beta" or "logistic-normal" for soft labels, "flip" for hard labels that are wrong at an
         unknown rate, or "crowd" for votes. "auto" takes beta, flip or crowd by the form of `y`.
-    shrinkage
-        The share of each feature's variance that is added to the covariance.
-    anchor
+    shrinkage : float or "auto"
+        The share of each feature's variance that is added to the covariance. "auto" shrinks the
+        correlations within classes as Ledoit and Wolf do, and discounts the noise in the class
+        means. From 50 rows a feature it is 0.
+    anchor : bool
         Whether to refit along the labels' own direction if EM finds clusters that they contradict.
     smoothing, n_iter, tol, accelerate, n_threads
         As in `DawidSkene`. Only a crowd is smoothed.
@@ -54,14 +62,33 @@ class StochasticLDA(LinearClassifier):
 
     Attributes
     ----------
-    prevalence_, delta_
+    classes_, coef_, intercept_ : ndarray
+        The two classes, and the weights that give the second's log-odds.
+    prevalence_, delta_ : float
         The second class's share, and the Mahalanobis distance between the classes.
-    supervisor_
+    shrinkage_ : float
+        The shrinkage that was used.
+    supervisor_ : Supervisor
         The fitted `Beta`, `LogisticNormal`, `Flip` or `Panel`, for `relative_efficiency`.
-    posterior_
-        Each training row's class probabilities, given both its features and its label.
-    anchored_
+    posterior_ : ndarray
+        Each training row's class probabilities, given both its features and its label. For votes
+        they are found as in `RaykarClassifier`.
+    anchored_ : bool
         Whether the fit had to be anchored.
+
+    References
+    ----------
+    Krishnan and Nandy (1990). Efficiency of discriminant analysis when initial samples are
+    classified stochastically. Pattern Recognition 23(5), 529-537.
+
+    Examples
+    --------
+    >>> from crowdfast import StochasticLDA
+    >>> from crowdfast.efficiency import Beta, simulate_sample
+    >>> X, z, truth = simulate_sample(Beta(1, 3), 0.5, 2, 4, 2000, seed=0)
+    >>> model = StochasticLDA().fit(X, z)
+    >>> round(model.delta_)
+    2
     """
 
     saved_as = DISCRIMINANT_FIT
@@ -70,7 +97,7 @@ class StochasticLDA(LinearClassifier):
         self,
         supervisor: str = "auto",
         *,
-        shrinkage: float = 0.0,
+        shrinkage: float | str = "auto",
         anchor: bool = True,
         smoothing: float = SMOOTHING,
         n_iter: int = N_ITER,
@@ -93,22 +120,40 @@ class StochasticLDA(LinearClassifier):
     def fit(self, X: Any, y: Any, true_labels: Any = None, *, tasks: Any = None) -> Self:
         """Learn the classes and the supervisor.
 
-        `y` has a row for each row of `X`: the second class's probability (or a column a class), a
-        label, or votes with a column a worker. NaN is none. Long votes are joined to the rows by
-        `tasks`, by default X's index or else 0, 1, 2 and so on. `true_labels` has known classes by
-        task, or one a row.
+        Parameters
+        ----------
+        X : array or frame
+            A row a task.
+        y : table, matrix, sequence, path or Votes
+            The second class's probability (or a column a class), a label, or votes as for
+            `RaykarClassifier.fit`. NaN is none.
+        true_labels, tasks
+            As for `RaykarClassifier.fit`.
+
+        Returns
+        -------
+        self
         """
         training, domain = self.read_sample(X, y, true_labels, tasks)
+        given, seen, implied = training.reports, None, None
+        if isinstance(given, CrowdVotes):
+            seen = Observations(LocalVotes(given.votes), given.votes.workers, domain, training.gold)
+            with threads.limit(self.n_threads):
+                if rules := rule_model(seen):  # their verdict stands in for their votes
+                    implied = rules.infer(seen.batch())
+                    labels = FlippedLabels(np.where(given.labelled, implied.argmax(axis=1), np.nan))
+                    training = training._replace(reports=labels)
         found = self.analyse_sample(training)
         if found.anchored:
             warn(
                 "the features have clusters that are not the classes, so they are far from normal; "
                 "the fit was held to the direction that the labels give"
             )
-        reports, seen, supervisor = training.reports, None, None
-        if isinstance(reports, CrowdVotes):
-            counted = reports.statistics(found.reporting)
-            seen = Observations(LocalVotes(reports.votes), counted.workers, domain, training.gold)
+        reports, supervisor = training.reports, None
+        if isinstance(given, CrowdVotes):
+            counted = given.statistics(
+                found.reporting if implied is None else given.counted(implied)
+            )
         else:
             counted = Statistics.empty(pd.Index([], name="worker"), domain)
             supervisor = reports.supervisor(found.reporting)
@@ -118,6 +163,7 @@ class StochasticLDA(LinearClassifier):
         parameters = DiscriminantParameters(
             **vars(Parameters.of(workers, counted)),
             **self._weights(found.classes.coef[None], np.array([found.classes.intercept])),
+            chosen=found.shrinkage.amount if isinstance(self.shrinkage, str) else None,
             share=found.classes.prevalence,
             delta=found.classes.delta,
             anchored=found.anchored,
@@ -125,14 +171,31 @@ class StochasticLDA(LinearClassifier):
         )
         convergence = Convergence.of(found.run, found.log_likelihood)
         fit = Fit(counted, parameters, found.posterior, convergence)
-        self.posterior_: Floats = found.posterior.copy()
-        name = type(self).__name__
-        return self._keep(FitResult.of(name, self._settings(), fit, seen, featured=True))
+        result = ClassifierResult.of_fit(type(self).__name__, self._settings(), fit, seen)
+        if seen is None:
+            return self._keep(replace(result, soft_posterior=found.posterior))
+        refit = partial(_refit, reports, training.gold, found.shrinkage, self.anchor)
+        return self._keep(
+            self._with_labeller(replace(result, ruled=implied is not None), training.x, refit)
+        )
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, tasks: Any = None) -> float:
-        """Return the accuracy on plain labels, or the mean log-likelihood of soft ones or votes."""
+        """Score the classifier on held-out labels, however noisy. It needs no true ones.
+
+        Parameters
+        ----------
+        X, y, tasks
+            As for `fit`.
+        sample_weight : array, optional
+            How many times each row counts. Soft labels take none.
+
+        Returns
+        -------
+        float
+            The accuracy on plain labels, or the mean log-likelihood of soft ones or votes.
+        """
         log_proba, supervisor = self.predict_log_proba(X), self.supervisor_
-        targets = read_targets(X, y, None, tasks, **self._options)
+        targets = self._targets(X, y, None, tasks)
         soft = targets.labels
         if not (isinstance(soft, SoftLabels) and isinstance(supervisor, Beta | LogisticNormal)):
             return self._diagnose(score, log_proba, targets, sample_weight)
@@ -155,7 +218,8 @@ class StochasticLDA(LinearClassifier):
 
     def analyse_sample(self, training: Training) -> Analysis:
         """Fit to rows from `read_sample`, or a resample of them. The model stays as it is."""
-        shrinkage = check_number("shrinkage", self.shrinkage, 0, 1e15)
+        auto = isinstance(self.shrinkage, str) and self.shrinkage == "auto"
+        shrinkage = None if auto else Shrinkage(check_number("shrinkage", self.shrinkage, 0, 1e15))
         anchor = check_flag("anchor", self.anchor)
         stopping = Stopping(self.n_iter, self.tol, self.accelerate)
         with threads.limit(self.n_threads), blas_on_one_thread():
@@ -165,5 +229,16 @@ class StochasticLDA(LinearClassifier):
         found = result.parameters
         assert isinstance(found, DiscriminantParameters)
         self.prevalence_, self.delta_, self.anchored_ = found.share, found.delta, found.anchored
+        self.shrinkage_ = float(
+            result.settings["shrinkage"] if found.chosen is None else found.chosen
+        )
         self.supervisor_: Supervisor = found.supervisor or Panel.from_model(result)
         return super()._keep(result)
+
+
+def _refit(
+    reports: Reports, gold: Codes | None, shrinkage: Shrinkage, anchor: bool, x: Any, chosen: Flags
+) -> Floats:
+    part = Training(x, reports, gold).take(np.flatnonzero(chosen).astype(np.int32))
+    classes = analyse(part, shrinkage, anchor, _NEARLY).classes
+    return np.append(classes.coef, classes.intercept)[:, None]

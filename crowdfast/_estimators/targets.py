@@ -20,7 +20,7 @@ from crowdfast._estimators import callers
 from crowdfast._estimators.row_ids import RowIds, confirm_positions
 from crowdfast._utils.arrays import Codes, Floats
 from crowdfast._utils.errors import InputError, counted, warn
-from crowdfast._votes import Votes, load_gold
+from crowdfast._votes import Votes, as_votes, load_gold
 
 _ONE_HOT_ROWS = 30  # so many rows with a single 1 each are no coincidence of votes
 
@@ -84,10 +84,10 @@ def read_targets(
         if len(y) != n_rows or true_labels is not None or tasks is not None:
             raise InputError("aligned votes go with the rows, gold and ids that they were made for")
         return y
-    ids = RowIds.of(X, tasks)
+    ids, options = RowIds.of(X, tasks), options | {"kind": "nominal"}
     labels: GroupedVotes | SoftLabels
     if long := isinstance(y, Votes | str | os.PathLike) or {*ROLES} <= {*_column_names(y)}:
-        votes = y if isinstance(y, Votes) else Votes(y, **options)
+        votes = as_votes(y) if isinstance(y, Votes) else Votes(y, **options)
         given = votes.store.in_memory()
         true_labels = votes.gold_with(_by_id(true_labels, X, ids, given.classes))
         labels = _on_tasks(given, ids.for_join(X, given.tasks, "the votes"))
@@ -179,16 +179,19 @@ def _on_tasks(given: GroupedVotes, tasks: pd.Index) -> GroupedVotes:
     return chosen
 
 
+def sorted_domain(domain: Domain) -> Domain:
+    """Return the classes sorted, whatever order the user listed them in."""
+    return Domain(domain.labels[sort_order(domain.labels)], loose=domain.loose)
+
+
 def _sorted(votes: GroupedVotes) -> GroupedVotes:
-    """Return the votes with their classes sorted, whatever order the user listed them in."""
     if not votes.domain.ordered:
         return votes
-    labels = votes.classes[sort_order(votes.classes)]
-    n_workers = len(votes.workers)
+    domain, n_workers = sorted_domain(votes.domain), len(votes.workers)
+    labels = domain.labels
     cells, places = votes.cells.renamed(
         n_workers, len(labels), np.arange(n_workers, dtype=np.int32), locate(votes.classes, labels)
     )
-    domain = Domain(labels, loose=votes.domain.loose)
     return replace(votes, domain=domain, cells=cells, codes=places.take(votes.codes))
 
 

@@ -2,6 +2,7 @@
 
 Two classes have one output, the log-odds of the second; otherwise each class has one. `weights` has
 a column an output, and a row a feature followed by one of intercepts. So has a gradient.
+In every sum, a row counts as often as its own weight in `rows` says.
 """
 import numpy as np
 
@@ -10,7 +11,7 @@ from libc.string cimport memcpy
 
 from crowdfast._kernels.chunk cimport (
     IMPOSSIBLE, MAX_CHUNK, Chunk, chunk_at, export, gather, impose_gold, open_rows, scatter,
-    softmax,
+    softmax, weigh,
 )
 from crowdfast._kernels.design cimport (
     Design, accumulate, add_outer, design_at, open_design, project
@@ -86,6 +87,9 @@ cdef class _Pass:
             or (self.rows.gold and self.rows.gold[i] >= 0)
         )
 
+    cdef inline double weight(self, Py_ssize_t i) noexcept nogil:
+        return self.rows.weights[i] if self.rows.weights else 1.0
+
     cdef inline void add_scores_to(self, double* gradient) noexcept nogil:
         """Add [X, 1].T @ scores to `gradient`."""
         accumulate(self.x, &self.scores[0], self.n_out, gradient)
@@ -112,14 +116,14 @@ cdef double follow_soft_labels(_Pass work, double* posterior) noexcept nogil:
     cdef double total = 0
     cdef double told[MAX_CHUNK]
     for i in range(work.rows.size):
-        told[i] = work.told(i)
+        told[i] = work.told(i) * work.weight(i)
         if told[i]:
             for k in range(work.n_classes):
-                total += work.soft[work.first + i, k] * work.prior[i * width + k]
+                total += told[i] * work.soft[work.first + i, k] * work.prior[i * width + k]
     total -= softmax(&work.prior[0], work.rows.size, width, told)
     memcpy(posterior, &work.prior[0], work.rows.size * width * sizeof(double))
     for i in range(work.rows.size):
-        if told[i]:
+        if work.told(i):
             for k in range(work.n_classes):
                 posterior[i * width + k] = work.soft[work.first + i, k]
     return total
@@ -136,8 +140,8 @@ cdef double find_posterior(
     gather(work.rows, &table[0, 0], prior, work.width, work.width, posterior)
     impose_gold(work.rows, work.width, posterior, IMPOSSIBLE)
     return (
-        softmax(posterior, work.rows.size, work.width, NULL)
-        - softmax(prior, work.rows.size, work.width, NULL)
+        softmax(posterior, work.rows.size, work.width, work.rows.weights)
+        - softmax(prior, work.rows.size, work.width, work.rows.weights)
     )
 
 
@@ -166,9 +170,10 @@ def count(
 ):
     """Add the posterior μ to `counts`, and return these sums, with p = P(class | features):
 
-    the log-likelihood; Σ μ for each padded class; the gradient Σ (μ - p) x; the curvature
-    Σ p (1 - p) for each output; and for each output the lower triangle of Σ p (1 - p) z zᵀ. The
-    last is made only if `standardising` gives the centres and scales that turn x into z.
+    the log-likelihood; the doubt Σ μ (1 - μ) over the outputs; Σ μ for each padded class; the
+    gradient Σ (μ - p) x; the curvature Σ p (1 - p) for each output; and for each output the lower
+    triangle of Σ p (1 - p) z zᵀ. The last is made only if `standardising` gives the centres and
+    scales that turn x into z.
     """
     cdef const double[:, ::1] w = weights
     cdef bint outer = standardising is not None
@@ -190,23 +195,26 @@ def count(
     cdef double[:, :, ::1] hessians = sums[3]
     cdef double[::1] posterior = np.empty(work.size * width), bends = np.empty(work.size * n_out)
     cdef double[::1] scratch = np.empty(1 + work.size * size)
-    cdef double told, log_likelihood = 0
+    cdef double told, log_likelihood = 0, doubt = 0
     cdef double* prior = &work.prior[0]
     cdef double* residuals = &work.scores[0]
     cdef double* tallies = &counts[0, 0] if counts.shape[0] else NULL
     with nogil:
         while work.advance():
             log_likelihood += find_posterior(work, &w[0, 0], table, &posterior[0])
-            scatter(work.rows, &posterior[0], width, tallies, &totals[0])
             for i in range(work.rows.size):
-                told, at = work.told(i), i * width + work.lowest
+                told, at = work.told(i) * work.weight(i), i * width + work.lowest
                 if n_out == 1:
-                    residuals[i] = posterior[at] - prior[at]
+                    residuals[i] = told * (posterior[at] - prior[at])
                     bends[i] = told * prior[2 * i] * prior[2 * i + 1]
+                    doubt += told * posterior[2 * i] * posterior[2 * i + 1]
                     continue
                 for k in range(n_out):
-                    residuals[i * n_out + k] = posterior[at + k] - prior[at + k]
+                    residuals[i * n_out + k] = told * (posterior[at + k] - prior[at + k])
                     bends[i * n_out + k] = told * prior[at + k] * max(0.0, 1 - prior[at + k])
+                    doubt += told * posterior[at + k] * (1 - posterior[at + k])
+            weigh(work.rows, width, &posterior[0])
+            scatter(work.rows, &posterior[0], width, tallies, &totals[0])
             work.add_scores_to(&gradient[0, 0])
             add_columns(&bends[0], work.rows.size, n_out, &curvature[0])
             for k in range(n_out * outer):
@@ -214,7 +222,7 @@ def count(
                     work.x, &bends[k], n_out, &standardising[0, 0], &standardising[1, 0],
                     &scratch[0], &hessians[k, 0, 0],
                 )
-    return (log_likelihood, *sums)
+    return (log_likelihood, doubt, *sums)
 
 
 def bend(rows, Py_ssize_t n_classes, weights, const double[:, ::1] direction):
@@ -236,7 +244,7 @@ def bend(rows, Py_ssize_t n_classes, weights, const double[:, ::1] direction):
             work.score(&direction[0, 0])
             for i in range(work.rows.size):
                 p, change = &work.prior[i * work.width + work.lowest], &work.scores[i * n_out]
-                mean, told = 0, work.told(i)
+                mean, told = 0, work.told(i) * work.weight(i)
                 for k in range(n_out):
                     mean += p[k] * change[k]
                 for k in range(n_out):

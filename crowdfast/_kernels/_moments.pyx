@@ -9,15 +9,22 @@ cdef enum:
     ROWS = 256
 
 
-def add_moments(features, const double[::1] shift, double[::1] sums, double[::1] squares):
-    """Add each column's Σ (x - shift) and Σ (x - shift)². Sparse features must not be shifted."""
+def add_moments(
+    features,
+    const double[::1] weights,
+    const double[::1] shift,
+    double[::1] sums,
+    double[::1] squares,
+):
+    """Add each column's Σ w (x - shift) and Σ w (x - shift)². Sparse ones must not be shifted."""
     cdef Design x, whole = open_design(features, len(features))
-    cdef Py_ssize_t i, j, d = whole.n_columns, first = 0
+    cdef Py_ssize_t i, j, at, d = whole.n_columns, first = 0
     cdef Py_ssize_t size = max(1, min(<Py_ssize_t>ROWS, 2**20 // d))
     cdef const double* data
-    cdef double value
+    cdef double value, weight
     cdef double column[ROWS]
-    if not d == shift.shape[0] == sums.shape[0] == squares.shape[0]:
+    cdef double weighted[ROWS]
+    if not d == shift.shape[0] == sums.shape[0] == squares.shape[0] or len(weights) != len(features):
         raise ValueError("the sums do not match the features")
     cdef double[::1] buffer = np.empty(size * d if whole.single else 1)
     with nogil:
@@ -25,20 +32,24 @@ def add_moments(features, const double[::1] shift, double[::1] sums, double[::1]
             x = design_at(whole, first, min(size, whole.n_rows - first), &buffer[0])
             data = <const double*>x.data
             if x.starts:
-                for i in range(index_at(x, x.starts, 0), index_at(x, x.starts, x.n_rows)):
-                    value, j = value_at(x, i), index_at(x, x.columns, i)
-                    sums[j] += value
-                    squares[j] += value * value
+                for i in range(x.n_rows):
+                    weight = weights[first + i]
+                    for at in range(index_at(x, x.starts, i), index_at(x, x.starts, i + 1)):
+                        value, j = value_at(x, at), index_at(x, x.columns, at)
+                        sums[j] += weight * value
+                        squares[j] += weight * value * value
             elif x.by_row:
                 for i in range(x.n_rows):
+                    weight = weights[first + i]
                     for j in range(d):
                         value = data[i * x.step + j] - shift[j]
-                        sums[j] += value
-                        squares[j] += value * value
+                        sums[j] += weight * value
+                        squares[j] += weight * value * value
             else:
                 for j in range(d):
                     for i in range(x.n_rows):
                         column[i] = data[j * x.step + i] - shift[j]
-                    sums[j] += sum_of(column, x.n_rows)
-                    squares[j] += dot_of(column, column, x.n_rows)
+                        weighted[i] = weights[first + i] * column[i]
+                    sums[j] += sum_of(weighted, x.n_rows)
+                    squares[j] += dot_of(weighted, column, x.n_rows)
             first += size

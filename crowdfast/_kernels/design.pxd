@@ -91,6 +91,32 @@ cdef inline void _sparse_product(
             by_row[i] += total
 
 
+cdef inline void _sparse_vector(
+    Design x, double* by_row, double* by_column, bint transposed
+) noexcept nogil:
+    """The commonest case, float64 with 32-bit indices and one output, with no test in its loops."""
+    cdef const int32_t* starts = <const int32_t*>x.starts
+    cdef const int32_t* columns = <const int32_t*>x.columns
+    cdef const double* values = <const double*>x.data
+    cdef Py_ssize_t i, at, end
+    cdef double even, odd, factor
+    for i in range(x.n_rows):
+        at, end = starts[i], starts[i + 1]
+        if transposed:
+            factor = by_row[i]
+            for at in range(starts[i], end):
+                by_column[columns[at]] += values[at] * factor
+            continue
+        even = odd = 0  # two sums, so that an addition need not wait for the last
+        while at + 1 < end:
+            even += values[at] * by_column[columns[at]]
+            odd += values[at + 1] * by_column[columns[at + 1]]
+            at += 2
+        if at < end:
+            even += values[at] * by_column[columns[at]]
+        by_row[i] += even + odd
+
+
 cdef inline void _product(
     Design x, double* by_row, double* by_column, int n_out, bint transposed
 ) noexcept nogil:
@@ -106,7 +132,9 @@ cdef inline void _product(
     cdef char along = c"N" if x.by_row == transposed else c"T"
     cdef char across = c"T" if x.by_row == transposed else c"N"
     cdef double* data = <double*>x.data
-    if x.starts and n_out == 1:  # a constant lets the compiler drop the inner loops
+    if x.starts and n_out == 1 and not (x.single or x.long_indices):
+        _sparse_vector(x, by_row, by_column, transposed)
+    elif x.starts and n_out == 1:  # a constant lets the compiler drop the inner loops
         _sparse_product(x, by_row, by_column, 1, transposed)
     elif x.starts:
         _sparse_product(x, by_row, by_column, n_out, transposed)

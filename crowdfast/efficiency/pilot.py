@@ -34,7 +34,7 @@ class Pilot:
     """A sample, and the fit of `StochasticLDA` to it."""
 
     def __init__(self, X: Any, y: Any, tasks: Any, true_labels: Any) -> None:
-        self._model = StochasticLDA()
+        self._model = StochasticLDA(shrinkage=0.0)
         self._sample, _ = self._model.read_sample(X, y, true_labels, tasks)
         self.n_features, self._size = self._sample.x.shape[1], self._sample.n_labelled
         if self._size < (least := max(30, 2 * self.n_features)):

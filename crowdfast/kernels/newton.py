@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdfast._components.logistic import count
+from crowdfast._components.regression.logistic import count
 from crowdfast._data.features import Features
 from crowdfast._engine.backend import ThreadBackend
 from crowdfast._engine.rows import Rows

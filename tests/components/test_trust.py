@@ -97,3 +97,9 @@ def test_a_prior_is_matched_by_id_and_by_class(prior):
 def test_a_bad_prior_is_named(prior, message):
     with pytest.raises(cf.InputError, match=message):
         align_prior(prior, TASKS, CLASSES)
+
+
+def test_a_model_far_better_than_independent_workers_is_believed():
+    votes, prior = reading(1.0, 1), reading(3.5, 2)
+    trust = learn_trust(votes, prior, np.full(N, 9), independence=1)
+    assert accuracy(trust.apply(votes, prior, np.full(N, 9))) > accuracy(prior) - 0.01

@@ -88,7 +88,7 @@ def test_the_seed_fixes_the_intervals_and_hard_labels_are_one_vote():
 
 def test_many_features_do_not_inflate_delta():
     samples = [simulate_sample(Beta(2, 4), 0.5, 2, 50, 1000, seed)[:2] for seed in range(15)]
-    fitted = [cf.StochasticLDA().fit(X, y).delta_ for X, y in samples]
+    fitted = [cf.StochasticLDA(shrinkage=0).fit(X, y).delta_ for X, y in samples]
     deltas = [plan(X, y, expert_price=1, n_bootstrap=0).setting.delta for X, y in samples]
     assert abs(np.mean(deltas) - 2) < (np.mean(fitted) - 2) / 2
 

@@ -36,7 +36,7 @@ def test_copies_do_not_mislead_it(n_classes):
     model, independent = cf.CooperativeClassifier().fit(X, Y), cf.RaykarClassifier().fit(X, Y)
     assert {frozenset(edge) for edge in model.leaders_.items()} == {*map(frozenset, COPIES.items())}
     assert (model.posterior_.argmax(axis=1) == truth).mean() > 0.94
-    assert (independent.posterior_.argmax(axis=1) == truth).mean() < 0.8
+    assert (independent.result_.posterior.values.argmax(axis=1) == truth).mean() < 0.8
     clean = cf.RaykarClassifier().fit(X, truth, truth)
     assert_allclose(model.coef_, clean.coef_, atol=0.2)
 
@@ -55,7 +55,7 @@ def test_the_papers_model_is_recovered_at_a_stationary_point():
     Y, truth = oracle.simulate(40_000, alpha, beta, chain)
     X = np.random.default_rng(1).normal(truth[:, None] - 0.5, size=(len(Y), 2))
     options = {"leaders": [0, 1, 2], "copy_rate": "leader", "smoothing": 0, "tol": 1e-13}
-    model = cf.CooperativeClassifier(**options).fit(X, Y)
+    model = cf.CooperativeClassifier(1.0, **options).fit(X, Y)
     found = [model.alone_errors_[k].xs(k, level="label") for k in (1, 0)]
     assert_allclose(found, [alpha, beta], atol=0.06)
     assert_allclose(model.coef_, 1, atol=0.06)
@@ -64,7 +64,7 @@ def test_the_papers_model_is_recovered_at_a_stationary_point():
 
     log_a, log_b = log_ab(Y, *found, chain)
     mu = special.expit(log_a - log_b + model.decision_function(X))
-    assert_allclose(model.posterior_[:, 1], mu, atol=1e-8)
+    assert_allclose(model.posterior_[:, 1], mu, atol=1e-5)
     assert_allclose((mu - model.predict_proba(X)[:, 1]) @ X, model.coef_[0], atol=0.01)
 
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import crowdfast as cf
-from crowdfast._estimators.cross_validation import align_votes, cross_val_proba
+from crowdfast import align_votes, cross_val_proba
 
 N = 300
 CROWD = cf.simulate(N, 6, 2, 3, n_features=4, seed=3)

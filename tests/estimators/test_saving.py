@@ -18,6 +18,7 @@ from crowdfast._io.archive import read_archive, write_archive
 
 EXPORTS = [getattr(cf, name) for name in cf.__all__]
 MODELS = [each for each in EXPORTS if isinstance(each, type) and issubclass(each, CrowdModel)]
+MODELS.remove(cf.CrowdClassifier)  # it is pickled, as scikit-learn's models are
 VERSION_1 = (
     Path(__file__).parents[1] / "fixtures" / "models-v1"
 )  # simulated crowds; never made again

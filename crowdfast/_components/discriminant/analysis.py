@@ -12,6 +12,7 @@ from scipy import special
 
 from crowdfast._components.discriminant.gaussians import Discriminant, Gaussians, Sample, Sums
 from crowdfast._components.discriminant.reports import Reports
+from crowdfast._components.discriminant.shrinkage import Shrinkage
 from crowdfast._data.features import Features
 from crowdfast._engine.backend import ThreadBackend
 from crowdfast._engine.driver import Run, Stopping, maximise
@@ -21,6 +22,7 @@ from crowdfast._utils.arrays import Codes, Floats
 _BY_CHANCE = 1e-3  # how often, at most, a fit to truly normal classes is anchored
 _CONVINCING = 5.0  # the log-odds at which gold shows that the labels are backwards
 _THINNING = 31  # a large sample starts from a fit to one row in this many
+_AMPLE = 50  # rows a feature, from which there is nothing to gain by shrinking
 _STRAY = 0.05  # the squared sine of an angle too small to matter
 
 
@@ -63,21 +65,29 @@ class Analysis(NamedTuple):
     anchored: bool
     #: The squared sine of the angle between that direction and the gap.
     drift: float
+    #: As given, or as chosen.
+    shrinkage: Shrinkage
 
 
 def analyse(
     training: Training,
-    shrinkage: float,
+    shrinkage: Shrinkage | None,
     anchor: bool,
     stopping: Stopping,
 ) -> Analysis:
-    """Fit the classes and the supervisor together."""
+    """Fit the classes and the supervisor together. With no `shrinkage`, choose one."""
     x, reports, gold = training
     sample = Sample(Features.of(x), reports.logits)
     rows = Rows(reports.offsets, reports.cells, len(reports.sides), gold, None, sample)
-    gaussians = Gaussians(ThreadBackend.split(rows, 2), x[0], shrinkage)
+    gaussians = Gaussians(ThreadBackend.split(rows, 2), x[0])
 
     n_labelled = training.n_labelled
+    if shrinkage is None and len(x) >= _AMPLE * x.shape[1]:
+        shrinkage = Shrinkage(0.0)
+    if shrinkage is None:
+        shrinkage = _shrink(gaussians, training)
+    else:
+        gaussians.shrink(shrinkage)
     suggested = _at_face_value(gaussians, reports, n_labelled)
     start = State(reports.start(suggested), suggested.totals, _tamed(suggested))
 
@@ -117,7 +127,24 @@ def analyse(
     classes = gaussians.discriminant(totals, moments)
     posterior, log_likelihood = gaussians.infer(classes, reports.evidence(reporting))
     anchored, drift = direction is not None, _drift(suggested.moments, moments)
-    return Analysis(classes, reporting, posterior, log_likelihood, run, anchored, drift)
+    return Analysis(classes, reporting, posterior, log_likelihood, run, anchored, drift, shrinkage)
+
+
+def _shrink(gaussians: Gaussians, training: Training) -> Shrinkage:
+    """Choose the shrinkage from the labels at face value, and apply it."""
+    reports, gold, n_labelled = training.reports, training.gold, training.n_labelled
+    sums = _at_face_value(gaussians, reports, n_labelled)
+    flat = gaussians.discriminant(sums.totals, np.zeros(len(gaussians.centre)))
+    labels = gaussians.infer(flat, reports.face_value())[0][:, 1]
+    labelled = reports.labelled if gold is None else reports.labelled | (gold >= 0)
+    variance = max(labels[labelled].var() if n_labelled else 0.0, 1e-12)
+    with_labels = np.clip(sums.moments / math.sqrt(variance), -1, 1)
+    shrinkage = Shrinkage.chosen(gaussians.correlation, with_labels, gaussians.size)
+    noise = gaussians.shrink(shrinkage) * variance / gaussians.size
+    moments = _at_face_value(gaussians, reports, n_labelled).moments
+    shrinkage = shrinkage.tempered(float(moments @ moments), noise)
+    gaussians.sharpness = shrinkage.sharpness
+    return shrinkage
 
 
 def _at_face_value(gaussians: Gaussians, reports: Reports, n_labelled: int) -> Sums:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, lapack
 
+from crowdfast._components.discriminant.shrinkage import Shrinkage
 from crowdfast._data.features import Features
 from crowdfast._engine.backend import Backend
 from crowdfast._engine.model import FLOOR
@@ -91,7 +92,7 @@ class Discriminant(NamedTuple):
 class Gaussians:
     """Passes and M-steps on one sample. The state is the `totals` and `moments` of `Sums`."""
 
-    def __init__(self, blocks: Backend[Rows], first_row: NDArray[Any], shrinkage: float) -> None:
+    def __init__(self, blocks: Backend[Rows], first_row: NDArray[Any]) -> None:
         if len(first_row) > MAX_FEATURES:
             raise InputError(
                 f"{len(first_row):,} features is past the limit of {MAX_FEATURES:,}; "
@@ -114,12 +115,26 @@ class Gaussians:
         self._blocks = blocks.map(_centred, self.centre) if far else blocks
         self._offset = np.zeros(len(origin)) if far else self.centre
 
-        correlation = covariance / scale / scale[:, None]
-        np.fill_diagonal(correlation, 1 + max(shrinkage, RIDGE))
-        root = cholesky(correlation, lower=True, overwrite_a=True, check_finite=False)
-        self._log_volume = np.log(np.diag(root) * scale)[varies].sum()
-        self._log_volume += varies.sum() * (1 + math.log(2 * math.pi)) / 2
-        self._whiten = lapack.dtrtri(root, lower=True)[0] / scale
+        #: The lower triangle, for all rows.
+        self.correlation: Floats = np.tril(covariance / scale / scale[:, None])
+        self._scale, self._varies = scale, varies
+        self._whiten, self._log_volume, self.sharpness = np.diag(1 / scale), 0.0, 1.0
+
+    def shrink(self, shrinkage: Shrinkage) -> float:
+        """Fix the covariance. Until then, `moments` are covariances with standardised features.
+
+        Returns the whitened features' total variance.
+        """
+        added = np.maximum(shrinkage.amount * shrinkage.target, RIDGE)
+        np.fill_diagonal(self.correlation, 1 + added)
+        root = cholesky(self.correlation, lower=True, overwrite_a=True, check_finite=False)
+        del self.correlation
+        self._log_volume = np.log(np.diag(root) * self._scale)[self._varies].sum()
+        self._log_volume += self._varies.sum() * (1 + math.log(2 * math.pi)) / 2
+        inverse = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
+        kept = 1 - added * np.einsum("ij,ij->j", inverse, inverse)
+        self._whiten, self.sharpness = inverse / self._scale, shrinkage.sharpness
+        return float(kept[self._varies].sum())
 
     def discriminant(self, totals: Floats, moments: Floats) -> Discriminant:
         """Make the M-step."""
@@ -129,11 +144,11 @@ class Gaussians:
         between = float(spread * (gap @ gap))  # ρ
         if between > 1 - 1e-12:  # only an extrapolated state gets here
             gap, between = gap * math.sqrt((1 - 1e-12) / between), 1 - 1e-12
-        square = between / spread / (1 - between)  # Δ²
+        square = self.sharpness * between / spread / (1 - between)  # Δ²
         shares = np.array([1 - prevalence, prevalence])
         prior = np.log(shares) - shares[::-1] ** 2 * (square / 2)
-        coef = gap @ self._whiten / (1 - between)
-        constant = -self._log_volume - (math.log1p(-between) + spread * square) / 2
+        coef = gap @ self._whiten * (self.sharpness / (1 - between))
+        constant = -self._log_volume - (self.sharpness * math.log1p(-between) + spread * square) / 2
         intercept = float(prior[1] - prior[0] - coef @ self.centre)
         return Discriminant(shares, math.sqrt(square), coef, intercept, prior, constant)
 

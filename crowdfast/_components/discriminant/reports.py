@@ -11,6 +11,7 @@ from crowdfast._components.confusions import Confusions
 from crowdfast._components.discriminant.gaussians import Evidence, Sums
 from crowdfast._components.supervisors.panel import at_mean_rates
 from crowdfast._components.supervisors.sources import Flip, Supervisor
+from crowdfast._data.cells import sum_by
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._engine.model import FLOOR
 from crowdfast._engine.rows import Rows
@@ -131,6 +132,13 @@ class CrowdVotes(Reports):
     def backwards(self, state: Floats) -> bool:
         (no_in_0, no_in_1), (yes_in_0, yes_in_1) = self._counted.cells.by_label(state[0])
         return bool(no_in_0 * yes_in_1 < no_in_1 * yes_in_0)
+
+    def counted(self, posterior: Floats) -> Floats:
+        """Return the state in which the rows have these probabilities."""
+        by_vote = np.repeat(posterior, np.diff(self.offsets), axis=0)
+        counts = sum_by(self.cells, len(self.sides), by_vote) + FLOOR
+        self._counted = replace(self._counted, pooled=self._counted.cells.by_label(counts))
+        return counts[None]
 
     def statistics(self, state: Floats) -> Statistics:
         """Return what a state says of the crowd."""

@@ -1,14 +1,23 @@
 """Version 2 of a saved classifier: a fit as in `version_2`, with weights among its parameters."""
 
+from __future__ import annotations
+
+from dataclasses import fields
+from typing import Any
+
 from crowdfast._components.linear_weights import DiscriminantParameters, LinearParameters
 from crowdfast._components.supervisors.sources import Beta, Flip, LogisticNormal
-from crowdfast._estimators.saved.fields import Array, Field, OneOf, Optional, Record
+from crowdfast._engine.result import FitResult
+from crowdfast._estimators.labelling import ClassifierResult, Labeller
+from crowdfast._estimators.saved.consensus_format import CONSENSUS_FIT
+from crowdfast._estimators.saved.fields import Array, Field, OneOf, Optional, Record, Sizes
 from crowdfast._estimators.saved.version_2 import FLAG, NUMBER, fit_of, parameters_of
 
 _WEIGHTS = {
     "coef": Array("outputs", "features"),
     "intercept": Array("outputs"),
     "feature_names": Field(),
+    "chosen": Optional(NUMBER),
 }
 SUPERVISOR = OneOf(
     Beta=Record(Beta, m=NUMBER, n=NUMBER),
@@ -16,8 +25,35 @@ SUPERVISOR = OneOf(
     LogisticNormal=Record(LogisticNormal, shift=NUMBER, sigma=NUMBER),
 )
 
-LINEAR_FIT = fit_of(parameters_of(LinearParameters, **_WEIGHTS))
-DISCRIMINANT_FIT = fit_of(
+
+class _Classifier(Field):
+    """A fit, and any `Consensus` that labels rows from its predictions and their votes."""
+
+    def __init__(self, parameters: Record) -> None:
+        self._fit = fit_of(parameters)
+
+    def write(self, value: FitResult) -> Any:
+        stored = self._fit.write(value) | {"labeller": None, "ruled": False}
+        if isinstance(value, ClassifierResult) and value.by_consensus:
+            stored |= {"labeller": CONSENSUS_FIT.write(value.judge), "ruled": value.ruled}
+        return stored
+
+    def read(self, stored: Any, sizes: Sizes) -> ClassifierResult:
+        fit, judge = (
+            self._fit.read(stored, sizes),
+            Optional(CONSENSUS_FIT).read(stored["labeller"], {}),
+        )
+        if judge and not judge.classes.equals(fit.classes):
+            raise ValueError("its two models have different classes")
+        shared = {field.name: getattr(fit, field.name) for field in fields(fit) if field.init}
+        shared["featured"] = True
+        return ClassifierResult(
+            **shared, labeller=judge and Labeller(judge), ruled=bool(judge and stored["ruled"])
+        )
+
+
+LINEAR_FIT = _Classifier(parameters_of(LinearParameters, **_WEIGHTS))
+DISCRIMINANT_FIT = _Classifier(
     parameters_of(
         DiscriminantParameters,
         **_WEIGHTS,

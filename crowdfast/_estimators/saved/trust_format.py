@@ -10,4 +10,5 @@ TRUST = Record(
     offsets=Array("classes"),
     worth=Scalar(float),
     halving=Scalar(float),
+    least=Scalar(float),
 )

@@ -100,7 +100,8 @@ def test_classifiers(model, form):
         X = CROWD.features
         inputs = da.from_array(X, ((700, 0, 800), (2, 1))), da.from_array(Y, 400)
     fitted, expected = model().fit(*inputs, CROWD.truth[:20]), model().fit(X, Y, CROWD.truth[:20])
-    same(fitted.posterior_, pd.DataFrame(expected.posterior_))
+    same(fitted.posterior_, pd.DataFrame(expected.posterior_), 0.1)  # no folds are held out
+    same(fitted.result_.posterior.frame, expected.result_.posterior.frame)
     assert fitted.predict_proba(inputs[0]).compute() == pytest.approx(
         expected.predict_proba(X), abs=1e-8
     )

@@ -25,14 +25,19 @@ class Scaling:
 
     centre: Floats
     scale: Floats
+    #: The rows that have any label, which alone are measured.
     n_rows: int
     sparse: bool
+    #: Whether those labels are soft.
+    soft: bool
 
     @classmethod
     def of(cls, blocks: Backend[Rows]) -> Scaling:
         """Measure the features, and refuse any that are not finite."""
         parts = blocks.sum(_measure)
-        sizes, means, squares, sparse = map(np.array, zip(*parts, strict=True))
+        counts, sizes, means, squares, sparse, soft = map(np.array, zip(*parts, strict=True))
+        if not sizes.any():
+            raise InputError("no row has both a label and a sample_weight above zero")
         with np.errstate(invalid="ignore", over="ignore"):
             centre = sizes @ means / sizes.sum()
             spread = np.sqrt((squares.sum(axis=0) + sizes @ (means - centre) ** 2) / sizes.sum())
@@ -43,8 +48,16 @@ class Scaling:
             )
         varies = spread > np.maximum(_CONSTANT * np.abs(centre), 1e-100)
         return cls(
-            centre, varies / np.where(varies, spread, 1), int(sizes.sum()), bool(sparse.any())
+            centre,
+            varies / np.where(varies, spread, 1),
+            int(counts.sum()),
+            bool(sparse.any()),
+            bool(soft.any()),
         )
+
+    @property
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(self.scale))
 
     def raw(self, standard: Floats) -> Floats:
         """Return the weights on x that act as `standard` does on z."""
@@ -57,17 +70,37 @@ class Scaling:
         return np.vstack([slopes, gradient[-1]])
 
 
-def _measure(rows: Rows) -> list[tuple[int, Floats, Floats, bool]]:
-    """Return a block's size, means and squared deviations, and whether it is sparse."""
-    features, size = rows.features, len(rows)
-    if not size:
+def label_weights(rows: Rows) -> Floats:
+    """Return each row's weight, or 0 if it has no label."""
+    if rows.features.soft is not None:
+        told = rows.features.soft[:, 0] >= 0
+    else:
+        told = rows.offsets[1:] > rows.offsets[:-1]
+        told = told if rows.gold is None else told | (rows.gold >= 0)
+    return told.astype(np.float64) if rows.weights is None else told * rows.weights
+
+
+def _measure(rows: Rows) -> list[tuple[int, float, Floats, Floats, bool, bool]]:
+    """Return a block's labelled rows, their weight, means and squared deviations, and its form."""
+    if not len(rows):
         return []
-    sparse = features.starts is not None
+    features, weights = rows.features, label_weights(rows)
+    sparse, size = features.starts is not None, float(weights.sum())
     sums, squares, shift = np.zeros((3, features.n_columns))
     if not sparse:  # sums about a row of the data do not cancel
-        shift[:] = features.values[0]
-    best(_moments).add_moments(features, shift, sums, squares)
+        shift[:] = features.values[weights.argmax()]
+    best(_moments).add_moments(features, weights, shift, sums, squares)
     with np.errstate(invalid="ignore", over="ignore"):
-        deviations = squares - sums * sums / size
+        means = sums / (size or 1)
+        deviations = squares - sums * means
         deviations[deviations < 1e-10 * squares] = 0
-        return [(size, shift + sums / size, deviations, sparse)]
+        return [
+            (
+                int(np.count_nonzero(weights)),
+                size,
+                shift + means,
+                deviations,
+                sparse,
+                features.soft is not None,
+            )
+        ]

@@ -17,11 +17,9 @@ ON_TOPIC = 0.88  # the chance that a phrase is one of its ticket's own class
 
 
 def tickets(n_tasks: int = 600) -> None:
-    """Support tickets, sorted by ten workers of whom one guesses and one copies another."""
-    accuracy = [0.92, 0.88, 0.86, 0.85, 0.82, 0.8, 0.78, 0.72, 0.72, 1 / 3]
-    crowd = cf.simulate(
-        n_tasks, 10, 3, 4, accuracy=accuracy, prevalence=[0.5, 0.3, 0.2], leaders={8: 7}, seed=1
-    )
+    """Support tickets, sorted by ten workers of whom two are weak and one guesses."""
+    accuracy = [0.92, 0.9, 0.9, 0.88, 0.88, 0.86, 0.86, 0.68, 0.65, 1 / 3]
+    crowd = cf.simulate(n_tasks, 10, 3, 4, accuracy=accuracy, prevalence=[0.5, 0.3, 0.2], seed=1)
     rng, classes = np.random.default_rng(1), np.array([*PHRASES])
     truth = pd.Series(classes[crowd.truth], [f"T{task:03}" for task in range(n_tasks)], name="gold")
 

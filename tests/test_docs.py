@@ -160,5 +160,7 @@ def test_links(page):
 
 def test_the_api_page_lists_every_public_name():
     text = (ROOT / "docs" / "api.md").read_text("utf-8")
-    names = [*cf.__all__, *cf.efficiency.__all__, *cf.kernels.__all__]
-    assert [name for name in names if not re.search(rf"[`.]{name}\b", text)] == []
+    first_cells = re.findall(r"^\|([^|\n]*)\|[^|\n]*\|$", text, re.M)
+    modules = {"efficiency", "kernels", "metrics"}
+    public = {f"{module}.{name}" for module in modules for name in getattr(cf, module).__all__}
+    assert {*re.findall(r"`([\w.]+)`", "".join(first_cells))} == public | {*cf.__all__} - modules

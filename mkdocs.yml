@@ -69,7 +69,7 @@ plugins:
             allow_inspection: false  # reads the source, so the kernels need not be built
             docstring_style: numpy
             docstring_options: {warn_missing_types: false}
-            filters: ["!^_", "!^(saved_as|result_|fit_observations)$"]
+            filters: ["!^_", "!^(saved_as|from_saved|from_store|result_|fit_observations)$"]
             heading_level: 1
             inherited_members: true
             separate_signature: true

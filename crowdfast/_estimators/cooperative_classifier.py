@@ -10,8 +10,8 @@ from crowdfast._engine.driver import N_ITER, TOL
 from crowdfast._engine.em import Fit, MakeAnnotators
 from crowdfast._engine.model import SMOOTHING
 from crowdfast._engine.statistics import Statistics
+from crowdfast._estimators.classifier_result import ClassifierResult
 from crowdfast._estimators.crowd_model import Followers
-from crowdfast._estimators.labelling import ClassifierResult
 from crowdfast._estimators.raykar import RaykarClassifier
 from crowdfast._utils.errors import InputError
 

@@ -16,13 +16,9 @@ from crowdfast._components.confusions import Confusions
 from crowdfast._components.trust import Trust, learn_trust
 from crowdfast._engine.em import Convergence, Fit
 from crowdfast._engine.model import Parameters
+from crowdfast._estimators.classifier_result import ClassifierResult, Labeller
 from crowdfast._estimators.folds import N_FOLDS, splits
-from crowdfast._estimators.labelling import (
-    ClassifierResult,
-    Labeller,
-    consensus,
-    quiet_consensus,
-)
+from crowdfast._estimators.labelling import consensus, quiet_consensus
 from crowdfast._estimators.soft_training import opinions, out_of_fold, teach
 from crowdfast._estimators.training_rows import TrainingRows
 from crowdfast._estimators.vote_classifier import VoteClassifier, whole_or_not

@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdfast._components.linear_weights import LinearParameters, log_proba
 from crowdfast._engine.result import FitResult
+from crowdfast._estimators.classifier_result import ClassifierResult, Labeller
 from crowdfast._estimators.folds import N_FOLDS, dealt
-from crowdfast._estimators.labelling import ClassifierResult, Labeller, relabel
+from crowdfast._estimators.labelling import relabel
 from crowdfast._estimators.vote_classifier import VoteClassifier
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Flags, Floats

@@ -20,7 +20,8 @@ from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
 from crowdfast._engine.statistics import Statistics
 from crowdfast._estimators.block_labels import relabel_on_cluster
-from crowdfast._estimators.labelling import ClassifierResult, Labeller, rule_model
+from crowdfast._estimators.classifier_result import ClassifierResult, Labeller
+from crowdfast._estimators.labelling import rule_model
 from crowdfast._estimators.linear import LinearClassifier
 from crowdfast._estimators.saved.classifier_formats import LINEAR_FIT
 from crowdfast._estimators.targets import sorted_domain

@@ -16,7 +16,7 @@ from crowdfast._engine.model import Parameters
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
 from crowdfast._engine.store import LocalVotes
-from crowdfast._estimators.labelling import ClassifierResult
+from crowdfast._estimators.classifier_result import ClassifierResult
 from crowdfast._estimators.targets import SoftLabels, Targets
 from crowdfast._estimators.training_rows import WeightedVotes, read_weights
 from crowdfast._utils.arrays import Floats

@@ -25,7 +25,8 @@ from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
 from crowdfast._engine.statistics import Statistics
 from crowdfast._engine.store import LocalVotes
-from crowdfast._estimators.labelling import ClassifierResult, rule_model
+from crowdfast._estimators.classifier_result import ClassifierResult
+from crowdfast._estimators.labelling import rule_model
 from crowdfast._estimators.linear import LinearClassifier
 from crowdfast._estimators.saved.classifier_formats import DISCRIMINANT_FIT
 from crowdfast._estimators.scoring import score

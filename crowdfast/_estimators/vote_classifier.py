@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._engine.result import FitResult
 from crowdfast._estimators.advice import WorkerAdvice
-from crowdfast._estimators.labelling import ClassifierResult
+from crowdfast._estimators.classifier_result import ClassifierResult
 from crowdfast._estimators.scoring import score
 from crowdfast._estimators.targets import Targets, read_targets
 from crowdfast._utils import threads

@@ -8,7 +8,7 @@ from typing import Any
 from crowdfast._components.linear_weights import DiscriminantParameters, LinearParameters
 from crowdfast._components.supervisors.sources import Beta, Flip, LogisticNormal
 from crowdfast._engine.result import FitResult
-from crowdfast._estimators.labelling import ClassifierResult, Labeller
+from crowdfast._estimators.classifier_result import ClassifierResult, Labeller
 from crowdfast._estimators.saved.consensus_format import CONSENSUS_FIT
 from crowdfast._estimators.saved.fields import Array, Field, OneOf, Optional, Record, Sizes
 from crowdfast._estimators.saved.version_2 import FLAG, NUMBER, fit_of, parameters_of

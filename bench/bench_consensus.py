@@ -24,4 +24,6 @@ def test_fit(report, work):
     plain = best_time(lambda: cf.DawidSkene().fit_predict(votes), budget=0.4)
     ours = best_time(lambda: cf.Consensus().fit_predict(votes), budget=0.6)
     figure = f"{seconds(ours)}, {ours / plain:.1f} times as long"
-    report(work, figure, f"`DawidSkene`: {seconds(plain)}", "4 times", met=ours <= 4 * plain)
+    most = 2 if work.startswith("10M") else 4
+    peer = f"`DawidSkene`: {seconds(plain)}"
+    report(work, figure, peer, f"{most} times", met=ours <= most * plain)

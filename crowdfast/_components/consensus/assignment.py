@@ -21,6 +21,7 @@ from crowdfast._kernels.builds import best
 from crowdfast._utils.arrays import Codes, Floats
 
 _LENGTHS = 17  # tasks with more votes than 16 count as having 16
+_SLIGHT = 0.01  # queues that differ less change no label
 _DAMPING = 20.0  # tasks, past which a queue has no more say in how much queues differ
 
 
@@ -125,7 +126,8 @@ def _spread(seen: Floats, expected: Floats, mix: Floats) -> float:
     chance = weights * n * variance
     excess = weights @ (np.square(seen - expected) @ ones) - chance.sum()
     error = np.sqrt(2 * (chance @ chance) / max(1, variance / (1 - variance)))
-    return max(0.0, float((excess - 3 * error) / (chance @ np.maximum(n - 1, 0) + FLOOR)))
+    spread = float((excess - 3 * error) / (chance @ np.maximum(n - 1, 0) + FLOOR))
+    return spread if spread > _SLIGHT else 0.0
 
 
 def _count(rows: Rows, evidence: Evidence) -> tuple[float, Floats, Floats]:

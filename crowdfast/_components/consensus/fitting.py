@@ -104,6 +104,7 @@ class Fitting:
             return self.settle()
         found = expect(self.batch, crowd.evidence(self.cells))
         self.counts, self.totals, self.crowd = found.counts, found.totals, crowd
+        self._queued = crowd.assignment.queues is not None
         return self
 
     def finish(self, stopping: Stopping) -> None:

@@ -91,11 +91,13 @@ class PublicSet:
 def learn(sets: list[PublicSet]) -> blend.Learned:
     """Return the constants with the least mean log loss on some sets."""
 
-    def loss(values: np.ndarray) -> float:
-        with patch.object(blend, "LEARNED", learned := blend.Learned(*values)):
+    start = np.array(blend.LEARNED)
+
+    def loss(factors: np.ndarray) -> float:
+        with patch.object(blend, "LEARNED", learned := blend.Learned(*start * factors)):
             return np.mean([each.log_loss() for each in sets]) + RARITY_PENALTY * learned.rarity**2
 
-    return blend.Learned(*minimize(loss, blend.LEARNED, options={"gtol": 1e-4}).x.tolist())
+    return blend.Learned(*(start * minimize(loss, np.ones(4), options={"gtol": 1e-4}).x).tolist())
 
 
 @cache

@@ -34,8 +34,9 @@ class Learned(NamedTuple):
     doubt: float
 
 
-LEARNED = Learned(model=0.29, votes=1.25, rarity=-0.12, doubt=6.8)
+LEARNED = Learned(model=0.22, votes=1.45, rarity=-0.12, doubt=30.0)
 
+_SOURCES = 5, 100  # the range that the public sets cover well
 _FLOOR = 0.01  # the model is never trusted to be surer than this
 _PSEUDO_VOTES = 2.0
 _UNPROVEN = 0.7  # the weight of a model that stands alone, until independence is shown
@@ -44,6 +45,21 @@ _PUBLIC_CLASSES = 16  # past this many, further classes share the probability of
 _AT_CHANCE = 0.25  # the votes' weight where they agree only by chance: enough to order the labels
 _TELLING_GOLD = 30  # fair gold tasks that say more than the votes' agreement does
 OVERRULE = 4.0  # how many times as likely a class must be to overrule a unanimous vote
+
+
+class Setting(NamedTuple):
+    """What the blend depends on, beside the checks."""
+
+    #: Each class's share of the votes.
+    shares: Floats
+    n_sources: int
+    #: Whether the workers are a panel of rules, and whether they cannot be told apart.
+    panel: bool
+    anonymous: bool
+    #: The share of tasks on which another story about the sources would differ.
+    rivalry: float
+    #: The fair gold tasks that will correct it.
+    n_gold: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,20 +97,10 @@ class Blend:
     overrule: float
 
     @classmethod
-    def of(
-        cls,
-        checks: Checks,
-        shares: Floats,
-        panel: bool,
-        rivalry: float,
-        anonymous: bool,
-        n_gold: int,
-    ) -> Blend:
-        """Return the blend for votes with these `shares` by class.
-
-        `rivalry` is the share of tasks on which another story about the sources would differ.
-        `n_gold` tasks will correct it.
-        """
+    def of(cls, checks: Checks, setting: Setting) -> Blend:
+        """Return the blend for a crowd."""
+        shares, panel, anonymous = setting.shares, setting.panel, setting.anonymous
+        rivalry, n_gold = setting.rivalry, setting.n_gold
         n_classes, learned = len(shares), LEARNED
         tested = not (panel or rivalry or anonymous or checks.at_chance)
         sure, credit = (checks.independence, checks.credit) if tested else (0.0, 0.0)
@@ -105,7 +111,9 @@ class Blend:
             model, votes, rarity = 0.0, model + votes, 0.0
         even = np.full(n_classes, 1 / n_classes)
         base = even if panel or not model + credit else np.minimum(even, _RARE * shares)
-        doubt = learned.doubt * max(checks.disputed, 0.6 * rivalry)
+        # In a large crowd the fits differ over who is skilled, and in a small one over the truth.
+        few = math.sqrt(np.clip(setting.n_sources, *_SOURCES))
+        doubt = learned.doubt * max(checks.disputed, rivalry / 2) / few
         return cls(
             checks.correlation,
             doubt,

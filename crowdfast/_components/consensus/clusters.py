@@ -60,7 +60,7 @@ class Group:
         evidence = shortfall(*np.array(sums)[:, None])[0]
         # Pairs on one task repeat one another, and the members were picked from all workers.
         overlap = max(1, 2 * self.shared / votes[self.workers].sum())
-        return bool(evidence > _EVIDENCE * overlap + (len(self) - 1) * math.log(len(votes)))
+        return bool(evidence > _EVIDENCE * overlap + len(self) * math.log(len(votes)))
 
 
 def cluster(pairs: Pairs, expected: Floats, among: Flags) -> list[Group]:

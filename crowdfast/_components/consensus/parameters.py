@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crowdfast._components.consensus.assignment import Assignment, Evidence
-from crowdfast._components.consensus.blend import Blend, Calibration, Terms
+from crowdfast._components.consensus.blend import Blend, Calibration, Setting, Terms
 from crowdfast._components.consensus.correction import Correction
 from crowdfast._components.consensus.dependence import Checks
 from crowdfast._components.consensus.fairness import GoldCheck
@@ -102,7 +102,9 @@ def uncorrected(
     """Return the parameters of some fits, before any gold corrects them."""
     pooled = fits.annotators
     shares = class_shares(pooled.cells.by_label(pooled.counts @ np.ones(len(fits.prevalence))))
-    blend = Blend.of(checks, shares, rules.panel, rivalry, not sources.merges, gold.n_fair)
+    n_sources = int(np.count_nonzero(sources.leaders < 0))
+    setting = Setting(shares, n_sources, rules.panel, not sources.merges, rivalry, gold.n_fair)
+    blend = Blend.of(checks, setting)
     # Rules' silences repeat one another, so all of them together count for half.
     unvoted = fits.prevalence * np.exp((silence := fits.assignment.silence) / 2 - silence.max() / 2)
     return ConsensusParameters(

@@ -18,15 +18,18 @@ from crowdfast._components.consensus.clusters import Group, cluster, flags
 from crowdfast._components.consensus.fitting import Fitting, count_votes
 from crowdfast._components.consensus.merging import Sources
 from crowdfast._components.leaders.pairs import LEAST_SHARED, PairCounter, Pairs
+from crowdfast._components.leaders.search import FALSE_ALARMS
 from crowdfast._components.sampling import repeats
 from crowdfast._engine.rows import Rows
 from crowdfast._utils.arrays import Flags, Floats
 
-#: The share of the expected disagreements under which a group is accused, and is a source.
-_ACCUSED, _SOURCE = 0.75, 0.55
-_ALONE = 1 / 3  # the same for a source that has no leader, and whose merging clears nobody
-_TIGHT = 0.25  # of the crowd's disagreements: a group under this is tried even if none is accused
-_OPPOSED = 0.97  # if the others disagree less than this share of what is expected
+#: A group is a source if it disagrees less than this share of what a fit expects. A loose one must
+#: also leave nothing to explain: good workers who agree against a poor majority look the same.
+_LOOSE, _CLOSE = 0.75, 1 / 3
+_CLEAN = 0.97  # workers who disagree this share of what is expected leave nothing to explain
+_NEAR = 0.9  # and a pair that is clearly under this share does leave something
+_FEW = 6  # workers; a larger group must be closer, since a crowd's best workers make one
+_GROWTHS = 2  # times that a source which leaves something takes in its nearest neighbours
 _CLEAR = 3.0, 0.05  # the odds over which the closer group is the source, and under which it is not
 
 
@@ -68,20 +71,19 @@ class Search:
         if len(twins := self._duplicated_rules(pairs)):
             first = self._first = self._merged(twins)
             self._sources = first.sources
-        people = (first.cells.by_worker((first.counts.sum(axis=1) > 1e-6) * 1.0) > 1) & (
-            first.sources.leaders < 0
-        )
+        several = first.cells.by_worker((first.counts.sum(axis=1) > 1e-6) * 1.0) > 1
+        people = self._people = several & (first.sources.leaders < 0)
         mean = pairs.differing.sum() / pairs.shared.sum()
         accused, others = self._candidates(pairs, people, mean)
         if accused:
             others = self._as_close(pairs, people, accused, mean)
         else:
-            others = [g for g in others if g.rate < _TIGHT * mean and self._is_opposed(g, pairs)]
+            others = [group for group in others if not self._is_clean([group], pairs)]
         if others := [group for group in others if self._has_witnesses(group)]:
             rival, found, after = self._confirmed(others)
             if found:
                 return self._chosen(rival, found, accused, after)
-        return Story(self._confirmed(accused, strictly=True)[0] if accused else first)
+        return Story(self._confirmed(accused)[0] if accused else first)
 
     def _candidates(
         self, pairs: Pairs, among: Flags, rate: float, depth: int = 2
@@ -89,7 +91,7 @@ class Search:
         """Return the groups that are closer than `rate` or than expected: accused, and not."""
         accused, others = [], []
         for group in cluster(pairs, np.maximum(pairs.expected, rate * pairs.shared), among):
-            if group.falls_short(pairs, _ACCUSED, self._votes):
+            if group.falls_short(pairs, _LOOSE, self._votes):
                 accused.append(group)
                 continue
             others.append(group)
@@ -116,7 +118,9 @@ class Search:
         self, rival: Fitting, found: list[Group], accused: list[Group], after: Pairs
     ) -> Story:
         """Choose between the `found` sources of a rival fit, and the accused that it clears."""
-        still = [group for group in accused if group.falls_short(after, _SOURCE, self._votes)]
+        taken = flags(np.concatenate([group.workers for group in found]), len(self._votes))
+        accused = [group for group in accused if not taken[group.workers].any()]
+        still = [group for group in accused if group.falls_short(after, _LOOSE, self._votes)]
         if not (cleared := [group for group in accused if group not in still]):
             return Story(self._confirmed(found + still)[0] if still else rival)
         one, other = max(found, key=len), max(cleared, key=len)
@@ -133,22 +137,39 @@ class Search:
         differing = float(1 - np.average(same, weights=repeats(self._raw)))
         return Story(self._merged(still) if still else self._first, rivals, differing)
 
-    def _confirmed(
-        self, groups: list[Group], strictly: bool = False
-    ) -> tuple[Fitting, list[Group], Pairs]:
+    def _confirmed(self, groups: list[Group]) -> tuple[Fitting, list[Group], Pairs]:
         """Fit with the groups as sources, and keep those that even then disagree too little."""
         pairs = self._pairs(fitting := self._merged(groups))
-        kept = [group for group in groups if group.falls_short(pairs, _SOURCE, self._votes)]
-        if strictly:  # good workers who agree against a poor majority look like a loose source
-            kept = [
-                group
-                for group in kept
-                if group.falls_short(pairs, _ALONE, self._votes)
-                or group.least_error(pairs) < group.rate * _ALONE / 2
-            ]
+        grown = groups
+        for _ in range(0 if self._is_clean(groups, pairs) else _GROWTHS):
+            if not (grown := self._grown(grown, pairs)):
+                break
+            after = self._pairs(wider := self._merged(grown))
+            if self._is_clean(grown, after):
+                groups, fitting, pairs = grown, wider, after
+                break
+        few, many = (_LOOSE, 1 / 2) if self._is_clean(groups, pairs) else (_CLOSE, _CLOSE)
+        kept = [
+            group
+            for group in groups
+            if group.falls_short(pairs, few if len(group) <= _FEW else many, self._votes)
+        ]
         if len(kept) < len(groups):
             fitting = self._merged(kept) if kept else self._first
         return fitting, kept, pairs
+
+    def _grown(self, groups: list[Group], pairs: Pairs) -> list[Group]:
+        """Join the groups with their nearest neighbours, as the ends of a chain of copies are."""
+        members = np.concatenate([group.workers for group in groups])
+        inside = flags(members, len(self._votes))
+        rest = Group.of(np.flatnonzero(~inside), pairs)
+        near = pairs.evidence(_NEAR * rest.rate * pairs.shared) > math.log(len(self._votes))
+        near &= (inside[pairs.first] | inside[pairs.second]) & self._people[pairs.first]
+        near &= self._people[pairs.second]
+        workers = np.unique([*members, *pairs.first[near], *pairs.second[near]])
+        if len(workers) > _FEW or len(workers) == len(groups[0]):
+            return []
+        return [group] if self._has_witnesses(group := Group.of(workers, pairs)) else []
 
     def _merged(self, groups: list[Group]) -> Fitting:
         merit = self._first.crowd.weights
@@ -167,11 +188,17 @@ class Search:
         posterior = fitting.posterior(fitting.merger.rows(replace(gold, gold=None)))
         return float(np.log(posterior[np.arange(len(gold)), gold.gold] + 0.05).sum())
 
-    def _is_opposed(self, group: Group, pairs: Pairs) -> bool:
-        """Return whether the other workers agree against a group, as they would if it misled."""
-        outside = np.flatnonzero(~flags(group.workers, len(self._votes)))
-        others = Group.of(outside, pairs)
-        return others.differing < _OPPOSED * pairs.expected[others.pairs].sum()
+    def _is_clean(self, groups: list[Group], pairs: Pairs) -> bool:
+        """Return whether the workers outside some groups disagree as much as is expected."""
+        inside = flags(np.concatenate([group.workers for group in groups]), len(self._votes))
+        others = Group.of(np.flatnonzero(~inside), pairs)
+        expected = max(0, pairs.expected[others.pairs].sum())
+        evidence = pairs.evidence(_NEAR * pairs.expected)
+        if evidence[~(inside[pairs.first] & inside[pairs.second])].max(initial=0) > math.log(
+            len(pairs.shared) / FALSE_ALARMS
+        ):
+            return False
+        return bool(others.differing >= _CLEAN * expected - math.sqrt(expected))
 
     def _has_witnesses(self, group: Group) -> bool:
         """Return whether two outsiders often see what two members do. One alone could be wrong."""
@@ -186,6 +213,6 @@ class Search:
         labels = self._first.rules.labels
         either = self._votes[pairs.first] + self._votes[pairs.second] - pairs.shared
         twins = (labels[pairs.first] >= 0) & (labels[pairs.first] == labels[pairs.second])
-        twins &= pairs.shared > _ACCUSED * either
+        twins &= pairs.shared > _LOOSE * either
         ends = np.column_stack([pairs.first[twins], pairs.second[twins]])
         return [Group(each, np.empty(0, np.intp), 0, 0) for each in ends]

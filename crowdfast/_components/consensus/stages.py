@@ -129,13 +129,15 @@ class Job:
         if (rows := self.with_prior) is None:
             return replace(parameters, trust=self.known.trust), posterior
         prior, n_votes, held_out = rows.features, np.diff(rows.offsets), parameters.held_out
+        independence = parameters.checks.independence
         if rows.gold is None or held_out is None or not gold:
-            trust = learn_trust(posterior, prior, n_votes)
+            trust = learn_trust(posterior, prior, n_votes, None, independence)
         else:
             taught, known = posterior.copy(), rows.gold >= 0
             if gold.fair:
                 taught[known] = held_out
-            trust = learn_trust(taught, prior, n_votes, rows.gold if gold.fair else None)
+            fair = rows.gold if gold.fair else None
+            trust = learn_trust(taught, prior, n_votes, fair, independence)
             held_out = trust.apply(held_out, prior[known], n_votes[known])
         posterior = trust.apply(posterior, prior, n_votes)
         return replace(parameters, trust=trust, held_out=held_out), posterior

@@ -55,3 +55,4 @@ from ._votes import read_questions as read_questions
 from ._votes import read_votes as read_votes
 
 __version__: str
+from ._estimators.binary_relevance import BinaryRelevance as BinaryRelevance

@@ -13,10 +13,6 @@ from crowdfast._utils.errors import InputError
 def agreement(
     reading: Reading,
     output: Output = None,
-    kind: Annotated[
-        str,
-        typer.Option("--kind", metavar="KIND", help="nominal, ordinal, numeric or multilabel."),
-    ] = "auto",
     order: Annotated[
         list[str] | None,
         typer.Option(metavar="LABEL,...", help="Text labels that form a scale, lowest first."),
@@ -50,6 +46,9 @@ def agreement(
     if weights and not pairs:
         raise InputError("--weights is for --pairs; without it, a scale gets every weighted kappa")
     check_output(output, reading.inputs)
+    kind = reading.kind
+    if order and kind == "ordinal":  # the order comes from here, and not from --classes
+        reading.kind = "auto"
     (votes, gold), threads = reading.read(), reading.threads
     options: dict[str, Any] = {"order": split(order), "n_threads": threads}
     if pairs:
@@ -58,7 +57,8 @@ def agreement(
         return
     options |= {"kind": kind, "by_class": by_class, "level": level, "seed": seed}
     table = agreement_table.agreement(votes, n_resamples=resamples, **options)
-    if "fleiss_kappa" in table.index and not by_class:
+    classes = votes.kind in ("nominal", "ordinal") and not votes.anonymous
+    if classes and "fleiss_kappa" in table.index and not by_class:
         table = table.astype({"n_tasks": "Int64"}).reindex([*table.index, "effective_judges"])
         table.loc["effective_judges", "value"] = effective_judges(votes, gold, n_threads=threads)
     write(table, output, threads)

@@ -14,6 +14,7 @@ from crowdfast._utils import threads
 from crowdfast._utils.arrays import Floats
 
 _SIGN_STEPS = 200  # at most, of the power method
+_PATIENCE = 100  # steps
 _NEGLIGIBLE = 1e-9
 
 
@@ -45,9 +46,16 @@ def magnitudes(
         steps.append(_distance(left, right, new_left, new_right))
         balance = np.sqrt(np.linalg.norm(new_right) / np.linalg.norm(new_left))
         left, right = new_left * balance, new_right / balance
-        if steps[-1] < tol:
+        if steps[-1] < tol or has_stalled(steps):
             break
     return left, steps
+
+
+def has_stalled(steps: list[float]) -> bool:
+    """Return whether the latest steps are no shorter than those before them, as in a cycle."""
+    if len(steps) % _PATIENCE or len(steps) == _PATIENCE:
+        return False
+    return min(steps[-_PATIENCE:]) > 0.99 * min(steps[:-_PATIENCE])
 
 
 def _distance(u: Floats, v: Floats, x: Floats, y: Floats) -> float:

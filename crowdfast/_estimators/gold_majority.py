@@ -48,7 +48,7 @@ class GoldMajorityVote(WeightedVote):
             )
         return super()._keep(result)
 
-    def _weigh(self, batch: Batch) -> Weighing:
+    def _find_weights(self, batch: Batch) -> Weighing:
         return Weighing(accuracies(batch, None))
 
     def _to_label(self, batch: Batch) -> Batch:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdfast._components import rank_one
 from crowdfast._components.weighted_votes import WorkerWeights, accuracies
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.rows import Rows
@@ -67,7 +68,7 @@ class KOS(WeightedVote):
     def _skills(self) -> pd.Series:
         return Textbook._skills(self)
 
-    def _weigh(self, batch: Batch) -> Weighing:
+    def _find_weights(self, batch: Batch) -> Weighing:
         cells, n_iter = batch.cells, check_count("n_iter", self.n_iter, 0)
         if cells.n_classes > 2:
             raise InputError(f"KOS is for two classes, not {cells.n_classes:,}; try MMSR")
@@ -75,13 +76,14 @@ class KOS(WeightedVote):
         weights, growth, steps = n_votes / np.linalg.norm(n_votes), float(batch.n_votes), []
         for _ in range(n_iter):
             received = batch.compact.sum(_pass_messages, sign * weights[cells.worker], growth)
-            following = cells.by_worker(sign * received) - (n_votes - 1) * weights
-            growth = float(np.linalg.norm(following))
-            if growth < 1 + _TOLERANCE:  # the messages die out: too few workers meet twice
-                return Weighing(WorkerWeights.measured(np.ones(len(weights)), 0 * n_votes))
-            steps.append(np.abs(following / growth - weights).max())
-            weights = following / growth
-            if steps[-1] <= _TOLERANCE:
+            sums = cells.by_worker(sign * received)
+            growth = max(float(weights @ (sums - (n_votes - 1) * weights)), 1.0)
+            following = sums / (growth + n_votes - 1)  # unlike the plain step, this cannot flip
+            if not (length := np.linalg.norm(following)) > _TOLERANCE:  # the votes cancel
+                return Weighing(WorkerWeights.measured(weights, 0 * n_votes))
+            steps.append(np.abs(following / length - weights).max())
+            weights = following / length
+            if steps[-1] <= _TOLERANCE or rank_one.has_stalled(steps):
                 break
         weights = np.where(np.abs(weights) > _TOLERANCE, weights, 0)
         converged = bool(steps and steps[-1] <= _TOLERANCE)

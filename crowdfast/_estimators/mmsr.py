@@ -81,7 +81,7 @@ class MMSR(WeightedVote):
         """Fit, and return `scores_`."""
         return self._fit(votes, true_labels).scores_
 
-    def _weigh(self, batch: Batch) -> Weighing:
+    def _find_weights(self, batch: Batch) -> Weighing:
         n_iter, tol = check_count("n_iter", self.n_iter, 0), check_number("tol", self.tol, 0)
         n_classes, n_others = batch.cells.n_classes, max(batch.cells.n_classes - 1, 1)
         pairs, n_tasks = batch.tasks.sum(_count_pairs, batch.cells)

@@ -33,5 +33,5 @@ class Wawa(WeightedVote):
     [1.0, 0.67, 0.67]
     """
 
-    def _weigh(self, batch: Batch) -> Weighing:
+    def _find_weights(self, batch: Batch) -> Weighing:
         return Weighing(accuracies(batch, np.ones(batch.cells.n_workers)))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from crowdfast._components.weighted_votes import WeightedParameters, WorkerWeights, elect_by_weight
 from crowdfast._engine.batch import Batch
-from crowdfast._engine.em import Fit
+from crowdfast._engine.em import Convergence, Fit
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.posterior import Posterior
 from crowdfast._engine.result import FitResult, Start
@@ -47,7 +47,7 @@ class WeightedVote(Textbook):
     _predicted = cast("FitResult | None", None)
 
     @abstractmethod
-    def _weigh(self, batch: Batch) -> Weighing:
+    def _find_weights(self, batch: Batch) -> Weighing:
         """Find the workers' weights in a batch."""
 
     @property
@@ -69,7 +69,7 @@ class WeightedVote(Textbook):
             warn(
                 "no two workers share a task, so skill cannot be measured: the labels are the votes"
             )
-        found = self._weigh(batch)
+        found = self._find_weights(batch)
         weights = found.weights
         if start.last:
             old, workers = weights_of(start.last), (start.last.workers, start.earlier.workers)
@@ -78,8 +78,10 @@ class WeightedVote(Textbook):
             evidence = before + weights.evidence
             weights = WorkerWeights.measured(sums / np.maximum(evidence, 1), evidence)
         fit = elect_by_weight(self._to_label(batch), start, weights)
+        if not found.steps:
+            return fit
         history = tuple((-np.minimum.accumulate(found.steps)).tolist())
-        convergence = replace(fit.convergence, history=history, converged=found.converged)
+        convergence = Convergence(fit.convergence.log_likelihood, history, found.converged)
         return replace(fit, convergence=convergence)
 
     def _to_label(self, batch: Batch) -> Batch:

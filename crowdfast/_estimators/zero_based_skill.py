@@ -9,6 +9,8 @@ from crowdfast._engine.batch import Batch
 from crowdfast._estimators.weighted import Weighing, WeightedVote
 from crowdfast._utils.validation import check_count, check_number
 
+_NEGLIGIBLE = 1e-9  # a step
+
 
 @dataclass(eq=False)
 class ZeroBasedSkill(WeightedVote):
@@ -50,7 +52,7 @@ class ZeroBasedSkill(WeightedVote):
     lr_reduce_factor: float = 0.5
     eps: float = 1e-5
 
-    def _weigh(self, batch: Batch) -> Weighing:
+    def _find_weights(self, batch: Batch) -> Weighing:
         rate, eps = check_number("lr_init", self.lr_init, 0, 1), check_number("eps", self.eps, 0, 1)
         period = check_count("lr_steps_to_reduce", self.lr_steps_to_reduce)
         factor = check_number("lr_reduce_factor", self.lr_reduce_factor, 0, 1)
@@ -62,7 +64,7 @@ class ZeroBasedSkill(WeightedVote):
             gaps, evidence = (found.values - skills) * (found.evidence > 0), found.evidence
             skills += rate * gaps
             steps.append(np.abs(gaps).max())
-            if steps[-1] <= eps or not rate:
+            if steps[-1] <= eps or rate * steps[-1] < _NEGLIGIBLE:
                 break
         converged = bool(steps and steps[-1] <= eps)
         return Weighing(WorkerWeights.measured(skills, evidence), tuple(steps), converged)

@@ -4,7 +4,8 @@ import pytest
 import crowdfast as cf
 from crowdfast._estimators.aggregator import Aggregator
 
-EXPORTS = [getattr(cf, name) for name in cf.__all__]
+OWN_TESTS = "KOS", "GoldMajorityVote", "Ordinal"  # they need two classes, gold, or an order
+EXPORTS = [getattr(cf, name) for name in cf.__all__ if name not in OWN_TESTS]
 MODELS = [each for each in EXPORTS if isinstance(each, type) and issubclass(each, Aggregator)]
 
 

@@ -17,7 +17,7 @@ import crowdfast as cf
 
 AGGREGATORS = [
     *(cf.MajorityVote, cf.DawidSkene, cf.OneCoinDawidSkene, cf.MACE, cf.GLAD),
-    *(cf.Cooperative, cf.Consensus),
+    *(cf.Cooperative, cf.Consensus, cf.Wawa, cf.ZeroBasedSkill, cf.KOS, cf.MMSR),
 ]
 CLASSIFIERS = [cf.RaykarClassifier, cf.CooperativeClassifier, cf.StochasticLDA]
 CROWD = cf.simulate(60, 4, 2, 3, n_features=2)

@@ -16,7 +16,8 @@ from crowdfast._estimators.aggregator import Aggregator
 from crowdfast._estimators.crowd_model import CrowdModel
 from crowdfast._io.archive import read_archive, write_archive
 
-EXPORTS = [getattr(cf, name) for name in cf.__all__]
+OWN_TESTS = "KOS", "GoldMajorityVote", "Ordinal"  # they need two classes, gold, or an order
+EXPORTS = [getattr(cf, name) for name in cf.__all__ if name not in OWN_TESTS]
 MODELS = [each for each in EXPORTS if isinstance(each, type) and issubclass(each, CrowdModel)]
 MODELS.remove(cf.CrowdClassifier)  # it is pickled, as scikit-learn's models are
 VERSION_1 = (
@@ -48,7 +49,7 @@ def test_a_loaded_model_is_the_same(kind, tmp_path):
     assert (loaded.log_likelihood_, loaded.n_iter_) == (model.log_likelihood_, model.n_iter_)
     if aggregates:
         with pytest.raises(cf.InputError, match="holds no tasks"):
-            _ = loaded.labels_
+            _ = cf.load(tmp_path / "model").labels_
         assert loaded.partial_fit(VOTES[:99]).probas_.equals(model.partial_fit(VOTES[:99]).probas_)
 
 

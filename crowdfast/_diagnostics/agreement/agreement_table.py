@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
+from crowdfast._data.other_answers import label_numbers
 from crowdfast._diagnostics.agreement import catalogue
 from crowdfast._diagnostics.agreement.measures import Measure
 from crowdfast._diagnostics.agreement.ratio import Ratio
@@ -44,7 +46,7 @@ def agreement(
     votes : Votes, table, matrix or path
         Anything that `Votes` takes.
     kind : {"auto", "nominal", "ordinal", "numeric", "multilabel"}
-        The kind of answer. "auto" takes three or more whole numbers as ordinal, which gives the
+        The kind of answer. "auto" takes three or more numbers as ordinal, which gives the
         nominal coefficients too.
     order : list, optional
         Every point of an ordinal scale, lowest first. They are taken as evenly spaced.
@@ -117,11 +119,19 @@ def _responses(source: Any, kind: Kind, order: Any) -> tuple[Responses, Kind]:
     """Read the votes, and settle their kind."""
     if order is not None and kind not in ("auto", "ordinal"):
         raise InputError(f"order= is for ordinal answers, not {kind} ones")
-    votes = read(source)
-    responses = Responses.of(votes)
-    if kind == "auto":
-        numbers = len(votes.classes) > 2 and votes.classes.dtype.kind in "iuf"
-        kind = "ordinal" if order is not None or numbers else "nominal"
+    votes = read(source, kind if kind in ("numeric", "multilabel") else "auto")
+    responses, domain = Responses.of(votes), votes.store.outline.domain
+    if kind == "auto" and order is not None:
+        kind = "ordinal"
+    elif kind == "auto":
+        unsaid = domain.kind == "nominal" and not domain.declared and len(domain) > 2
+        kind = (
+            "ordinal" if unsaid and np.isfinite(label_numbers(domain.labels)).all() else domain.kind
+        )
+    if kind == "multilabel" and responses.members is None:
+        raise InputError("these votes were read as single answers; read them as multilabel")
+    if kind == "nominal":
+        responses = replace(responses, values=None)
     if kind in ("ordinal", "numeric"):
         responses = responses.on_scale(order, f"the {kind} kind")
     return responses, kind

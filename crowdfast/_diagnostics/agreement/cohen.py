@@ -76,6 +76,8 @@ def cohen_kappa(
     least = min(check_count("min_shared", min_shared), 2**62)
     with threads.limit(n_threads):
         votes = read(votes)
+        if votes.anonymous:
+            raise InputError("Cohen's kappa compares workers, but these votes are anonymous")
         responses, distances = Responses.of(votes), np.empty((0, 0))
         if weights is not None:
             check_choice("weights", weights, get_args(Weights))

@@ -10,8 +10,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.special import chdtr
 
+from crowdfast._data.grouped import GroupedVotes
+from crowdfast._data.grouping import take_tasks
 from crowdfast._data.matching import as_index, example, locate
+from crowdfast._data.numbering import number_integers
+from crowdfast._data.other_answers import label_numbers
 from crowdfast._diagnostics.agreement.tallies import Tallies
+from crowdfast._kernels import _rows
 from crowdfast._utils.arrays import Codes, Floats, Offsets
 from crowdfast._utils.errors import InputError
 from crowdfast._votes import Votes, as_votes
@@ -40,8 +45,25 @@ class Responses:
 
     @classmethod
     def of(cls, votes: Votes) -> Responses:
-        own, cells = votes.store.in_memory(), votes.store.outline.cells
-        return cls(own.offsets, own.codes, cells.worker, cells.label, cells.n_workers, own.classes)
+        """Number the distinct answers. Declared levels and numbers come with their scale."""
+        own = votes.store.in_memory()
+        cells, names, values, members = own.cells, own.classes, None, None
+        offsets, codes, worker, label = own.offsets, own.codes, cells.worker, cells.label
+        if own.domain.kind == "multilabel":
+            offsets, codes, answers, members = _number_sets(own)
+        elif own.values is not None:
+            values, ranks = np.unique(own.values, return_inverse=True)
+            names, answers = pd.Index(values), ranks.astype(np.int32)
+        else:
+            if own.domain.ordered:
+                numbers = label_numbers(names)
+                rising = np.isfinite(numbers).all() and (np.diff(numbers) > 0).all()
+                values = numbers if rising else np.arange(len(names), dtype=np.float64)
+            return cls(offsets, codes, worker, label, cells.n_workers, names, values)
+        n_labels = int(answers.max()) + 1
+        codes, pairs = number_integers(worker[codes] * np.int64(n_labels) + answers)
+        worker, label = (part.astype(np.int32) for part in np.divmod(pairs, n_labels))
+        return cls(offsets, codes, worker, label, cells.n_workers, names, values, members)
 
     @property
     def n_labels(self) -> int:
@@ -49,6 +71,8 @@ class Responses:
 
     def on_scale(self, order: Any, needed_for: str) -> Responses:
         """Return these with `values`, evenly spaced if `order` lists the labels, lowest first."""
+        if self.members is not None:
+            raise InputError(f"{needed_for} needs answers on a scale, but these are sets")
         if order is not None:
             names = as_index(order)
             place = locate(self.names, names, loosely=True)
@@ -59,8 +83,7 @@ class Responses:
             return replace(self, label=place[self.label], names=names, values=values)
         if self.values is not None:
             return self
-        numbers = pd.to_numeric(self.names.to_series(), errors="coerce")
-        values = numbers.to_numpy(np.float64, na_value=np.nan)
+        values = label_numbers(self.names)
         if not np.isfinite(values).all():
             raise InputError(
                 f"{needed_for} needs labels that are numbers, not "
@@ -81,9 +104,23 @@ class Responses:
         return tallies.take(np.flatnonzero((tallies.n_votes == 2) & (tallies.counts @ second == 1)))
 
 
-def read(source: Any) -> Votes:
+def _number_sets(votes: GroupedVotes) -> tuple[Offsets, Codes, Codes, csr_array]:
+    """Return the answers' offsets by task, cells and numbers, and distinct sets × options."""
+    labels, n_options = votes.cells.label[votes.codes], len(votes.domain)
+    starts = np.append(np.flatnonzero(labels == n_options), len(labels))
+    keys = np.zeros(len(starts) - 1, np.int64)
+    _rows.hash_patterns(starts, labels, keys)
+    answers, distinct = number_integers(keys)
+    one_of_each = np.empty(len(distinct), np.int32)
+    one_of_each[answers] = np.arange(len(answers))
+    ends, ticks = take_tasks(starts, labels, one_of_each)
+    members = csr_array((np.ones(len(ticks)), ticks, ends), (len(distinct), n_options + 1))
+    return starts.searchsorted(votes.offsets), votes.codes[starts[:-1]], answers, members[:, :-1]
+
+
+def read(source: Any, kind: Any = "auto") -> Votes:
     """Encode votes, unless they are a matrix that could as well hold counts."""
-    votes = as_votes(source)
+    votes = as_votes(source, kind=kind)
     if _may_be_counts(source, votes):
         raise InputError(
             "this matrix could hold a count for each class, as statsmodels takes it, or a label "
@@ -104,10 +141,10 @@ def _may_be_counts(source: Any, votes: Votes) -> bool:
         return False
     if numbers.dtype.kind not in "iuf" or len(votes) != shape[0] * shape[1]:
         return False
-    if numbers[0] < 0 or not 2 <= numbers[-1] < 2**31 or (numbers % 1).any():
+    if numbers.min() < 0 or not 2 <= numbers.max() < 2**31 or (numbers % 1).any():
         return False
     if np.shape(source) != shape or "label" in getattr(source, "columns", ()):
         return False
     matrix = np.asarray(source[:_ROWS_CHECKED], np.float64)
     of_sums, of_columns, df = matrix.sum(axis=1).var(), matrix.var(axis=0).sum(), len(matrix) - 1
-    return not of_sums or (numbers[0] == 0 and chdtr(df, df * of_sums / of_columns) < _BY_CHANCE)
+    return not of_sums or (0 in numbers and chdtr(df, df * of_sums / of_columns) < _BY_CHANCE)

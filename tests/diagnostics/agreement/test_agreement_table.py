@@ -7,6 +7,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from nltk.metrics import AnnotationTask, binary_distance, jaccard_distance, masi_distance
 from pytest import approx
 from statsmodels.stats import inter_rater
 
@@ -193,3 +194,46 @@ def test_measurements_match_the_krippendorff_package():
 def test_the_message_names_the_cause(panel, options, cause):
     with pytest.raises(cf.InputError, match=cause):
         cf.agreement(panel("aa ab bb"), **options)
+
+
+def test_sets_match_nltk_and_each_option_its_own_table():
+    rng = np.random.default_rng(0)
+    ticked = (rng.random((40, 1, 70)) < 0.08) ^ (rng.random((40, 3, 70)) < 0.015)
+    ticked[..., 69] |= ~ticked.any(axis=2)  # NLTK cannot compare empty sets
+    rows = [(w, t, frozenset(np.flatnonzero(ticked[t, w]).tolist())) for t, w in np.ndindex(40, 3)]
+    votes = pd.DataFrame([(w, t, [*s]) for w, t, s in rows], columns=["worker", "task", "label"])
+    values = cf.agreement(votes)["value"]
+    for name, distance in ("nominal", binary_distance), ("jaccard", jaccard_distance):
+        assert values[f"alpha_{name}"] == approx(AnnotationTask(rows, distance).alpha())
+    assert values["alpha_masi"] == approx(AnnotationTask(rows, masi_distance).alpha(), abs=2e-3)
+    assert cf.krippendorff_alpha(votes, "masi") == values["alpha_masi"]
+    options = cf.agreement(votes, by_class=True)
+    common = ticked.sum(axis=(0, 1)).argmax()
+    assert np.allclose(options.loc[common][:2], cf.agreement(ticked[..., common])[:2])
+
+
+def test_empty_sets_are_answers():
+    sets = [[], [], ["a"], ["a", "b"], ["b", "c"], ["b", "a"], [], ["c"]]
+    votes = pd.DataFrame({"task": np.arange(8) // 2, "worker": [0, 1] * 4, "label": sets})
+    codes, labels = pd.factorize(votes["label"].map(frozenset))
+    counts, _ = oracle.counts_of(codes.reshape(4, 2))
+    for level in "jaccard", "masi":
+        right = oracle.alpha(counts, oracle.distances(level, labels))
+        assert cf.krippendorff_alpha(votes, level) == approx(right)
+
+
+def test_the_kind_follows_the_answers():
+    matrix = np.random.default_rng(0).lognormal(size=(200, 3))
+    assert cf.agreement(matrix).index.tolist() == ["alpha_ordinal", "alpha_interval", "alpha_ratio"]
+    words = np.array(["low", "mid", "high"])[(matrix > 0.6) * 1 + (matrix > 1.5)]
+    declared = cf.Votes(words, kind="ordinal", classes=["low", "mid", "high"])
+    assert cf.agreement(declared).equals(cf.agreement(words, order=["low", "mid", "high"]))
+    assert "alpha_ordinal" not in cf.agreement(cf.Votes(ratings(30), kind="nominal")).index
+
+
+def test_counts_give_what_statsmodels_does():
+    counts, _ = oracle.counts_of(ratings(50, absent=0))
+    votes = cf.read_votes(counts, layout="counts")
+    assert cf.fleiss_kappa(votes) == approx(inter_rater.fleiss_kappa(counts))
+    with pytest.raises(cf.InputError, match="anonymous"):
+        cf.cohen_kappa(votes)

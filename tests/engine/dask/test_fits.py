@@ -16,7 +16,8 @@ from crowdfast._engine.rows import Rows
 from crowdfast._estimators.aggregator import Aggregator
 
 pytestmark = pytest.mark.usefixtures("client")
-EXPORTS = [getattr(cf, name) for name in cf.__all__]
+OWN_TESTS = "KOS", "GoldMajorityVote", "Ordinal"  # they need two classes, gold, or an order
+EXPORTS = [getattr(cf, name) for name in cf.__all__ if name not in OWN_TESTS]
 MODELS = [each for each in EXPORTS if isinstance(each, type) and issubclass(each, Aggregator)]
 CLASSIFIERS = [cf.RaykarClassifier, cf.CooperativeClassifier]
 CROWD = cf.simulate(1500, 8, 3, 6, leaders={1: 0}, copy_rate=0.9, n_features=3, seed=1)

@@ -1,4 +1,4 @@
-"""Ratings, levels and sets beside pandas, sureal, crowd-kit and NumPy: whole calls, from a frame."""
+"""Ratings, levels and sets beside pandas, sureal, crowd-kit and NumPy, from a frame."""
 
 import numpy as np
 import pytest
@@ -12,7 +12,9 @@ def scores(votes):
     return cf.Ratings().fit(votes).scores_
 
 
-@pytest.mark.parametrize(("n_workers", "order"), [(2000, "by task"), (2000, "shuffled"), (100_000, "by task")])
+@pytest.mark.parametrize(
+    ("n_workers", "order"), [(2000, "by task"), (2000, "shuffled"), (100_000, "by task")]
+)
 def test_ratings_against_a_plain_mean(report, n_workers, order):
     votes = kind_crowds.raters(2_000_000, n_workers).votes
     if order == "shuffled":
@@ -83,4 +85,7 @@ def test_sets_cost_what_their_ticks_do(report, n_options):
     frame = kind_crowds.tickers(20_000, 200, n_options=n_options, present=3.5).votes
     took = best_time(lambda: cf.MultiLabel().fit(frame).labels_, 0.3)
     size = peak_bytes(lambda: cf.MultiLabel().fit(frame).labels_) / frame["label"].map(len).sum()
-    report(f"MultiLabel, 100,000 answers, {n_options:,} options", f"{seconds(took)}; {size:.0f} bytes a tick")
+    report(
+        f"MultiLabel, 100,000 answers, {n_options:,} options",
+        f"{seconds(took)}; {size:.0f} bytes a tick",
+    )

@@ -25,7 +25,9 @@ _SHOWN_VOTES = 20  # of one task, in a review
 class Auditor(ABC):
     """Some tasks, their gold, and what the votes alone say of them."""
 
-    def __init__(self, votes: GroupedVotes, known: Offsets) -> None:
+    def __init__(self, votes: GroupedVotes, known: Offsets, chosen: bool = False) -> None:
+        #: Whether the fit took the gold for no random sample. An audit then does not either.
+        self._chosen = chosen
         self.votes, self.n_votes = votes, answers_of(votes).votes_per_task
         self.voted: Flags = self.n_votes > 0
         self.known = np.zeros(len(votes.tasks), np.bool_)
@@ -62,6 +64,8 @@ class Auditor(ABC):
                 "how well their votes agree": self.confidence[places],
             }
 
+        if self._chosen:
+            return Sample(np.empty(0, np.int64), "differ from the other tasks")
         tasks = self.votes.tasks
         return find_sample(tasks, self.voted, self.known, traits, lambda at: self.confidence[at])
 
@@ -82,9 +86,7 @@ class Auditor(ABC):
         rows = some.to_frame() if some.domain.kind in ("nominal", "ordinal") else answer_frame(some)
         said: list[list[str]] = [[] for _ in places]
         for task, worker, label in rows.groupby("task").head(_SHOWN_VOTES).to_numpy(object):
-            said[task].append(
-                f"{worker}: {label:g}" if isinstance(label, float) else f"{worker}: {label}"
-            )
+            said[task].append(f"{worker}: {_spelled(label)}")
         votes = pd.DataFrame({"n_votes": self.n_votes[places], "votes": [*map("; ".join, said)]})
         return sheet(self.votes.tasks, places, self._kept(places), self.found(places), votes)
 
@@ -104,6 +106,12 @@ class Auditor(ABC):
 
     def _kept(self, places: Offsets) -> pd.DataFrame | None:
         return None if self.votes.kept is None else self.votes.kept.iloc[places]
+
+
+def _spelled(label: Any) -> str:
+    if isinstance(label, list):
+        return ", ".join(map(str, label)) or "none"
+    return f"{label:g}" if isinstance(label, float) else str(label)
 
 
 def in_groups(audited: Audited, groups: Groups) -> Audited:

@@ -39,8 +39,9 @@ class MeanAuditor(Auditor):
         known: Offsets,
         truth: Floats,
         levels: tuple[Floats, Floats] | None = None,
+        chosen: bool = False,
     ) -> None:
-        super().__init__(votes, known)
+        super().__init__(votes, known, chosen)
         self._rows = rating_rows(Rows.of(votes), votes.cells.worker, by_cell, len(votes.workers))
         # A predictor must not have seen its own task's gold.
         self._scorer = replace(scorer, curve=None) if len(known) else scorer
@@ -51,7 +52,8 @@ class MeanAuditor(Auditor):
     def of_ratings(cls, result: RatingsResult) -> MeanAuditor:
         local = result.local
         by_cell = cell_numbers(local.votes.domain, local.votes.cells)
-        return cls(local.votes, by_cell, local.scorer, local.known, local.truth)
+        chosen = result.gold is not None and not result.model.n_gold
+        return cls(local.votes, by_cell, local.scorer, local.known, local.truth, None, chosen)
 
     @classmethod
     def of_levels(cls, result: FitResult) -> MeanAuditor:

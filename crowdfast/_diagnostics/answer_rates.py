@@ -14,7 +14,7 @@ from crowdfast._components.multilabel.option_odds import TEMPER, Calibration
 from crowdfast._components.multilabel.task_options import MultiLabelResult, TaskOptions
 from crowdfast._data.matching import as_index
 from crowdfast._diagnostics.answer_audits import Auditor
-from crowdfast._diagnostics.audits.by_group import Groups, columns_of
+from crowdfast._diagnostics.audits.by_group import MOST_COMPARED, Groups, columns_of
 from crowdfast._diagnostics.audits.intervals import Audited, Estimates
 from crowdfast._utils.arrays import Floats, Offsets
 from crowdfast._utils.errors import InputError
@@ -25,7 +25,9 @@ class RateAuditor(Auditor):
 
     def __init__(self, result: MultiLabelResult) -> None:
         self._local = local = result.local
-        super().__init__(local.votes, local.known)
+        super().__init__(
+            local.votes, local.known, result.gold is not None and not result.model.gold
+        )
         # A predictor must not have seen its own task's gold.
         plain = Calibration.without_gold(len(result.workers), len(local.options))
         ticker = replace(local.ticker, calibration=plain)
@@ -50,11 +52,21 @@ class RateAuditor(Auditor):
 
     def audited(self, label: Any) -> Audited:
         options = self._local.options
-        if label is None or (option := self._local.ticker.domain.locate(as_index([label]))[0]) < 0:
+        if (option := self._local.ticker.domain.locate(as_index([label]))[0]) < 0:
             raise InputError(
                 f"label must be one of the options {options[:12].tolist()}, not {label!r}"
             )
         return self._of_option(option, np.arange(len(self.known)))
+
+    def compare(self, by: Any, label: Any, paired_by: Any, level: float) -> pd.DataFrame:
+        if label is not None:
+            return super().compare(by, label, paired_by, level)
+        options = self._local.options
+        if len(options) > MOST_COMPARED:
+            raise InputError(f"there are {len(options):,} options, so choose one to compare")
+        tables = [Auditor.compare(self, by, option, paired_by, level) for option in options]
+        table = pd.concat(tables, keys=options, names=["label"])
+        return table.reorder_levels(["first", "second", "label"])
 
     def estimates(self, groups: Groups) -> list[Estimates]:
         codes, found = groups.codes, []

@@ -34,7 +34,7 @@ class AnswerResult(Generic[Model, Part]):
     convergence: Convergence
     #: What recognises the batches before the last.
     earlier: tuple[Hashes, ...] = ()
-    #: The last batch, what was found of its tasks, and its gold as given. A loaded model has none.
+    #: The last batch, what was found of its tasks, and its gold. A loaded model has none.
     store: VoteStore | None = None
     parts: Parts[Part] | None = None
     gold: Any = None

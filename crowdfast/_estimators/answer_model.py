@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from typing import TYPE_CHECKING, Any, Generic, Self
 
@@ -49,6 +49,10 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
         last: AnswerResult[Model, Part] | None,
     ) -> tuple[Model, Convergence, Any]:
         """Fit to a batch, on these workers. Return its gold too, as `_infer` takes it."""
+
+    @abstractmethod
+    def _known(self, store: VoteStore, true_labels: Any, model: Model) -> Any:
+        """Return gold that a fitted model is not to learn from, as `_infer` takes it."""
 
     @abstractmethod
     def _infer(self, store: VoteStore, workers: pd.Index, model: Model, gold: Any) -> Parts[Part]:
@@ -99,6 +103,21 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
         """
         return self._fit(votes, true_labels, self._result)
 
+    def revisit(self, votes: Any, true_labels: Any = None) -> Self:
+        """Hold tasks that the model has learned from already, without counting them again.
+
+        A saved model holds no tasks. This gives it a batch back, for audits and the report. Gold
+        fixes its own tasks and measures the others, but changes no parameter.
+        """
+        last = self.result_
+        with threads.limit(self.n_threads):
+            votes = self._read(votes)
+            gold = self._known(votes.store, votes.gold_with(true_labels), last.model)
+            parts = self._infer(votes.store, last.workers, last.model, gold)
+        return self._keep(
+            replace(last, earlier=last.fingerprints, store=None, parts=parts, gold=None)
+        )
+
     def audit(self, n: int = 100, seed: int = 0) -> pd.DataFrame:
         """Draw `n` tasks at random, for an expert to answer in the empty column `gold`.
 
@@ -122,7 +141,7 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
         by : str, Series, dict or function
             Each task's group: a kept column's name, or a value for each task id.
         label : optional
-            The option, for sets.
+            For sets, the option; by default each in turn.
         paired_by : str, Series, dict or function, optional
             What tasks of different groups share, such as a prompt.
         level : float
@@ -182,7 +201,7 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
             found = type(self).__name__, self._settings(), workers, model, n_tasks, convergence
             parts = self._infer(store, workers, model, gold)
             earlier = last.fingerprints if last else ()
-            return self._keep(AnswerResult(*found, earlier, store, parts, given))
+            return self._keep(AnswerResult(*found, earlier, store, parts, gold))
 
     def _predict(self, votes: Any) -> Parts[Part]:
         result = self.result_

@@ -177,6 +177,12 @@ class MultiLabel(AnswerModel[Ticker, TaskOptions]):
         chosen, drawn = for_correcting(gold, store)
         return *fit_ticker(store, workers, domain, chosen, stopping, earlier, drawn), gold
 
+    def _known(self, store: VoteStore, true_labels: Any, model: Ticker) -> pd.DataFrame | None:
+        gold, domain = known_sets(true_labels, store, model.domain)
+        if len(domain) > len(model.domain):
+            raise InputError("the gold has an option that the model lacks; fit the model again")
+        return gold
+
     def _infer(
         self, store: VoteStore, workers: pd.Index, model: Ticker, gold: pd.DataFrame | None
     ) -> Parts[TaskOptions]:

@@ -128,6 +128,11 @@ class Ordinal(Aggregator):
         with threads.limit(self.n_threads):
             return self._auditor().means(level, by)
 
+    def compare_means(self, by: Any, paired_by: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """Return the differences between groups' mean levels. `compare` has those of each level."""
+        with threads.limit(self.n_threads):
+            return self._auditor().compare(by, None, paired_by, level)
+
     def _auditor(self) -> MeanAuditor:
         from crowdfast._diagnostics.answer_means import MeanAuditor
 

@@ -186,8 +186,12 @@ class Ratings(AnswerModel[Scorer, TaskScores]):
             sample = GoldSample.of(rating_rows(rows, *terms), chosen.to_numpy()[found, None])
         earlier = last.model.widened(locate(workers, last.workers)) if last else None
         scorer, convergence = fit_scorer(numbers, sample, stopping, earlier, drawn)
-        low, high = check_scale(self.scale) if self.scale else scale_ends(numbers, gold, earlier)
+        declared = self.scale is not None
+        low, high = check_scale(self.scale) if declared else scale_ends(numbers, gold, earlier)
         return replace(scorer, low=low, high=high), convergence, gold
+
+    def _known(self, store: VoteStore, true_labels: Any, model: Scorer) -> pd.Series | None:
+        return known_numbers(true_labels, store, self.scale)
 
     def _infer(
         self, store: VoteStore, workers: pd.Index, model: Scorer, gold: pd.Series | None

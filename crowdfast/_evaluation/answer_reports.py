@@ -80,12 +80,14 @@ def _plot_scores(scores: pd.Series, ax: Axes) -> None:
 def _plot_raters(table: pd.DataFrame, ax: Axes) -> None:
     ax.axvline(0, color=GREY, linewidth=0.8)
     _scatter(table, "bias", "correlation", ax)
-    ax.set(xlabel="← harsh        bias        lenient →", ylabel="correlation with the scores")
+    ax.set(xlabel="bias, from harsh to lenient", ylabel="correlation with the scores")
+    ax.set_ylim(min(0, table["correlation"].min() - 0.05), 1.03)
 
 
 def _plot_tickers(table: pd.DataFrame, ax: Axes) -> None:
     _scatter(table, "recall", "precision", ax)
     ax.set(xlabel="share of options found", ylabel="share of ticks that are right")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.03, 1.03))
 
 
 def _scatter(table: pd.DataFrame, x: str, y: str, ax: Axes) -> None:

@@ -164,3 +164,15 @@ def test_the_api_page_lists_every_public_name():
     modules = {"efficiency", "kernels", "metrics"}
     public = {f"{module}.{name}" for module in modules for name in getattr(cf, module).__all__}
     assert {*re.findall(r"`([\w.]+)`", "".join(first_cells))} == public | {*cf.__all__} - modules
+
+
+def test_the_command_line_page_names_every_command_and_option():
+    from typer.main import get_command
+
+    from crowdfast._cli import app
+
+    commands = get_command(app).commands
+    on_votes = {*commands} - {"rank", "plan", "efficiency"}  # which have pages of their own
+    flags = [option.opts[0] for name in on_votes for option in commands[name].params]
+    words = {*re.findall(r"[\w-]+", (ROOT / "docs" / "cli.md").read_text("utf-8"))}
+    assert {*commands, *(flag for flag in flags if flag[0] == "-")} - words == set()

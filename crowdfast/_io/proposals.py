@@ -45,9 +45,8 @@ def propose(sheet: Sheet, options: ReadOptions) -> Iterator[list[Choice]]:
     kinds = [propose_long(sheet, options, flat), _blocks(sheet, flat, ids)]
     named = [i for i in named_like_ids(sheet) if i in flat]
     largest = max(map(len, sharing_labels(flat)), default=0)
-    if all(is_unique(flat[i]) for i in named) and largest > (
-        1 if named else max(2, 0.7 * len(flat))
-    ):
+    a_row_a_task = any(is_unique(flat[i]) for i in named)
+    if largest > 1 if a_row_a_task else not named and largest > max(2, 0.7 * len(flat)):
         kinds.reverse()
     for choices in (_lists(sheet, fields, ids), *kinds):
         yield [new for choice in choices if (new := _beyond(choice, options))]

@@ -127,6 +127,41 @@ def test_read_votes(form, tmp_path, race):
     )
 
 
+def test_nested_json_lines(tmp_path, report):
+    rng, path = np.random.default_rng(0), tmp_path / "votes.jsonl"
+    workers = rng.integers(300, size=(1_000_000, 1)) + np.array([0, 300, 600])
+    labels = np.array(["cat", "dog"])[rng.integers(2, size=workers.shape)]
+    with path.open("w") as file:
+        for i, (own, said) in enumerate(zip(workers.tolist(), labels.tolist(), strict=True)):
+            pairs = zip(own, said, strict=True)
+            responses = ",".join(f'{{"worker_id":"w{w}","response":"{r}"}}' for w, r in pairs)
+            file.write(f'{{"id":"t{i}","text":"sentence {i}","responses":[{responses}]}}\n')
+    ours, theirs = (best_time(lambda read=r: read(path)) for r in (cf.read_votes, json.read_json))
+    report(
+        "read_votes, 1M nested JSON lines with 3M votes",
+        f"{seconds(ours)}, {ours / theirs:.2f}× the time",
+        f"PyArrow, only to read: {seconds(theirs)}",
+        "at most 3×",
+        met=ours <= 3 * theirs,
+    )
+
+
+def test_many_files(tmp_path, report):
+    table, folder = votes(1_000_000), tmp_path / "parts"
+    folder.mkdir()
+    for i in range(1_000):
+        save(table.slice(1_000 * i, 1_000), folder / f"{i}.csv")
+    whole = save(table, tmp_path / "votes.csv")
+    many, one = (best_time(lambda path=path: cf.read_votes(path)) for path in (folder, whole))
+    report(
+        "read_votes, 1M votes in 1,000 CSV files",
+        seconds(many),
+        f"the same in one file: {seconds(one)}",
+        "at most 2×, and 2 ms a file",
+        met=many <= 2 * one + 2,
+    )
+
+
 @pytest.mark.parametrize("shape", [(200_000, 10), (1_000, 2_000)])
 def test_read_wide(shape, tmp_path, race):
     labels = np.array(["cat", "dog", ""], object)[np.random.default_rng(0).integers(3, size=shape)]

@@ -18,6 +18,7 @@ from crowdfast._data.doubts import Doubt
 from crowdfast._data.joining import holds_sets
 from crowdfast._data.matching import as_index, example
 from crowdfast._data.options import Kind, ReadOptions
+from crowdfast._data.other_answers import flatten_lists
 from crowdfast._data.vote_table import Ticks, VoteTable, gather
 from crowdfast._utils.arrays import Floats
 
@@ -26,6 +27,8 @@ NO_VALUE = ("NA", "NaN", "nan", "NAN", "<NA>")
 NO_LABELS = Column(np.empty(0, np.int32), pd.Index([]), "the answers")
 #: Numbers with fractions are classes up to this many distinct ones, as half stars are.
 MAX_FRACTIONAL_CLASSES = 100
+#: Up to this share of empty answers are taken for slips.
+_MANY_EMPTY = 0.1
 _SAMPLE = 4096
 _SEPARATORS = "|", ";", ",", "\n", "#", "] ["
 _BRACKETED = re.compile(r"(\[[^][]+\][\s,;|]*)+")
@@ -62,15 +65,10 @@ def as_lists(cells: Any, kind: Kind, name: str) -> tuple[Column, Ticks] | None:
         if cells.dtype != object:
             return None
         kinds = (list, set, np.ndarray) + (tuple,) * (kind == "multilabel")
-        answered = np.asarray(cells.notna())
-        if not answered.any() or not isinstance(cells.iloc[int(answered.argmax())], kinds):
+        first = next((c for c in cells if isinstance(c, kinds) or pd.isna(c) is not True), None)
+        if not isinstance(first, kinds):
             return None
-        given: list[Any] = [
-            c if isinstance(c, (*kinds, frozenset)) else (c,) for c in cells[answered].tolist()
-        ]
-        sizes = np.zeros(len(cells), np.int64)
-        sizes[answered] = [*map(len, given)]
-        options = pd.Series([*chain.from_iterable(given)], dtype=object)
+        return flatten_lists(cells, (*kinds, frozenset), name)
     return encode(options, name), Ticks(np.append(0, np.cumsum(sizes, dtype=np.int64)), answered)
 
 
@@ -109,16 +107,37 @@ def singled(label: Column) -> Column:
     )
 
 
+def single_choices(label: Column, kind: Kind) -> Column:
+    """Make classes of sets that never have two options. An empty one is then no vote."""
+    if kind == "multilabel" or not holds_sets(label):
+        return label
+    sizes = np.array([len(v) if isinstance(v, frozenset) else 1 for v in label.values.tolist()])
+    counts = label.counts()
+    if (
+        kind == "auto"
+        and sizes.max() == 1
+        and counts[sizes == 0].sum() > _MANY_EMPTY * counts.sum()
+    ):
+        raise Doubt(
+            f"in {label.name}, many answers choose nothing, which could be no vote or mean none "
+            "of these; pass kind='nominal' or kind='multilabel'",
+            [{"kind": "multilabel"}, {"kind": "nominal"}],
+        )
+    return singled(label)
+
+
 def settle_kind(table: VoteTable, options: ReadOptions, *, text: bool) -> VoteTable:
     """Make a table's answers numbers or ticks, if they are. `text` labels came from a file."""
     if table.is_settled:
         return table
     kind = options.kind
+    if table.values is not None and kind == "auto" and options.classes is not None:
+        table.label, table.values = encode(table.values, "the labels"), None
     if table.values is None and table.ticks is None:
         if options.split and table.order is None:
             table.label = split_answers(table.label, options.split)
-        if (text or options.split) and kind != "multilabel":
-            table.label = singled(table.label)
+        if text or options.split:
+            table.label = single_choices(table.label, kind)
         label = table.label
         if kind == "multilabel" or (kind == "auto" and holds_sets(label)):
             table = _as_ticks(table.as_long())

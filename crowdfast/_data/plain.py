@@ -37,9 +37,11 @@ def encode_plain(source: Any, kind: Kind = "nominal") -> VoteTable | None:
     if isinstance(source, pd.DataFrame):
         names = list(source.columns)
         if source.index.name == "task" and not {"worker", "label"} & {*names}:
-            return encode_wide(source, kind)
+            return None if _asks_several(names) else encode_wide(source, kind)
         if not {*ROLES} <= {*names} and {*ROLES} <= {*names, *source.index.names}:
             return encode_plain(source.reset_index(), kind)
+    elif isinstance(source, dict) and not {*ROLES} <= source.keys():
+        return None
     elif isinstance(source, dict) or hasattr(source, "__arrow_c_stream__"):
         source = as_arrow(source)
         names = source.column_names
@@ -48,8 +50,7 @@ def encode_plain(source: Any, kind: Kind = "nominal") -> VoteTable | None:
     else:
         return encode_matrix(source, kind)
 
-    asks_several = any(str(name).lower().startswith("question") for name in names)
-    if asks_several or any(names.count(role) != 1 for role in ROLES):
+    if _asks_several(names) or any(names.count(role) != 1 for role in ROLES):
         return None
     return encode_roles(source, kind)
 
@@ -140,6 +141,10 @@ def levels_of(cells: Any) -> pd.Index | None:
         return pd.Index(cells.unify_dictionaries().chunk(0).dictionary.drop_null().to_pylist())
     dtype = getattr(cells, "dtype", None)
     return dtype.categories if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else None
+
+
+def _asks_several(names: list[Any]) -> bool:
+    return any(str(name).lower().startswith("question") for name in names)
 
 
 def _holds_lists(cells: Any) -> bool:

@@ -65,13 +65,16 @@ class Headings:
         return [i for i in self.columns if self.header[i].lower().startswith(prefix.lower())]
 
     def exactly(self, *names: str) -> list[int]:
-        """Return the columns of those of these names that are there, in any case."""
-        places = {self.header[i].lower(): i for i in reversed(self.columns)}
-        return [places[name.lower()] for name in names if name.lower() in places]
+        """Return the columns of those of these names that are there, in any case and spacing."""
+        columns = self.columns[::-1]
+        places = {key(self.header[i]): i for i in columns}
+        places |= {self.header[i].lower(): i for i in columns}
+        found = (places.get(name.lower(), places.get(key(name) or name)) for name in names)
+        return [i for i in found if i is not None]
 
     def has(self, *names: str) -> bool:
-        """Return whether there is a column for each of these names."""
-        return len(self.exactly(*names)) == len(names)
+        """Return whether there is a column for each of these names, in any case."""
+        return {name.lower() for name in names} <= {self.header[i].lower() for i in self.columns}
 
     def named(self, name: str) -> list[int]:
         """Return the columns of this name: as it is, or else in any case and punctuation.

@@ -78,7 +78,9 @@ def words(name: str) -> list[str]:
 
 def is_derived(name: str) -> bool:
     """Return whether a name speaks of the truth, or of something worked out from votes."""
-    return role_of(name) in ("gold", "outcome") or not _DERIVED.isdisjoint(words(name))
+    own = words(name)
+    is_rule = own[:1] in (["lf"], ["rule"])  # which may be named after anything
+    return role_of(name) in ("gold", "outcome") or not (is_rule or _DERIVED.isdisjoint(own))
 
 
 def is_criterion(name: str) -> bool:

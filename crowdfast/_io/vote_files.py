@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from crowdfast._data.answers import settle_kind, singled, with_values
+from crowdfast._data.answers import settle_kind, single_choices, with_values
 from crowdfast._data.classes import refuse_minus_one
 from crowdfast._data.domain import Domain, Kind
 from crowdfast._data.doubts import Doubt, MissingColumnError
+from crowdfast._data.joining import holds_sets
 from crowdfast._data.options import ReadOptions
 from crowdfast._data.vote_table import ROLES, VoteTable, stack
 from crowdfast._io import suggestions
@@ -73,13 +74,11 @@ def _questions(sheets: Sequence[Sheet], options: ReadOptions) -> dict[str, VoteT
     parts: dict[str, list[VoteTable]] = defaultdict(list)
     empty, notes, names = [], [], []
     for sheet in sheets:
-        layout = registry.choose(sheet, options)
         try:
-            questions = layout.read(sheet, options)
+            questions = registry.read(sheet, options)
         except NoRowsError as error:  # Spark and Dask write a file even for an empty partition
             empty.append(error)
             continue
-        sheet.stated = {"layout": layout.name} | sheet.stated
         names.append([*questions])
         for name, table in questions.items():
             _tidy(table, sheet, options, alone=len(sheets) == 1)
@@ -119,8 +118,11 @@ def _tidy(table: VoteTable, sheet: Sheet, options: ReadOptions, alone: bool) -> 
         table.label = with_values(
             table.label, (_unpacked(v, sheet, options) for v in table.label.values)
         )
-    if options.kind != "multilabel" and alone:
-        table.label = singled(table.label)
+    if holds_sets(table.label) and not table.wide:  # boxes in a spare place are all unticked
+        unticked = table.label.holds([value == frozenset() for value in table.label.values])
+        table.label = table.label.blank(unticked & (table.task.codes < 0)).compact()
+    if alone:
+        table.label = single_choices(table.label, options.kind)
     if not sheet.typed:
         drop_missing(table, options.classes, options.missing, bool(options.exact_labels))
         table.notes = [f"{sheet.name}: {note}" for note in table.notes]

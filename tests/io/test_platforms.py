@@ -160,6 +160,11 @@ def test_mturk_buttons_with_a_name_each_and_questions_about_the_worker(save, row
     assert {(task[0], *vote) for task, *vote in rows(save(table.to_csv(index=False)))} == {*VOTES}
 
 
+def test_mturk_rejections_count_under_a_retyped_header(samples, save, rows, clean):
+    text = (samples / "mturk.csv").read_text().replace("AssignmentStatus", "Assignment Status")
+    assert rows(save(text)) == clean
+
+
 def test_label_studio_target_storage_has_a_file_an_annotation(save, rows):
     for n, (task, worker, label) in enumerate(VOTES):
         result = [{"from_name": "pet", "type": "choices", "value": {"choices": [label]}}]

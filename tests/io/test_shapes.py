@@ -258,3 +258,21 @@ def test_hive_folders_give_columns(rows):
 
 def test_a_separator_can_be_given(save, rows):
     assert rows(save("task^worker^label\n1,2^a^x\n"), sep="^") == [("1,2", "a", "x")]
+
+
+def test_a_wide_table_with_a_column_of_questions(save):
+    text = "id,question,ana,bo\n1,pet,cat,NA\n2,pet,dog,dog\n1,size,big,big\n"
+    path = save(text)
+    frame = pd.read_csv(path, index_col="id").rename_axis("task")
+    for source in (path, frame):
+        found = {name: by_task(own) for name, own in cf.read_questions(source).items()}
+        assert found == {"pet": [["cat"], ["dog", "dog"]], "size": [["big", "big"]]}
+        assert by_task(cf.read_votes(source, label="size")) == [["big", "big"]]
+    path = save(text.replace("question", "aspect"))
+    assert list(cf.read_questions(path, question="aspect")) == ["pet", "size"]
+
+
+def test_often_choosing_nothing_could_be_an_answer(save, advice):
+    path = save("item,rater,has.cat,has.dog\n1,a,1,0\n1,b,0,0\n1,c,0,0\n2,a,0,1\n")
+    assert advice(path, "choose nothing") == [{"kind": "multilabel"}, {"kind": "nominal"}]
+    assert [len(cf.read_votes(path, kind=kind)) for kind in ("multilabel", "nominal")] == [4, 2]

@@ -13,7 +13,8 @@ from crowdfast._data.assembly import refuse_rounded
 from crowdfast._data.options import Kind, ReadOptions
 from crowdfast._data.vote_table import ROLES
 from crowdfast._io.headings import Headings
-from crowdfast._io.layouts.long import asks_questions, find_columns
+from crowdfast._io.layouts.long import find_columns
+from crowdfast._io.layouts.question_columns import named_like_questions
 from crowdfast._utils.errors import InputError
 
 
@@ -36,13 +37,9 @@ def standard(votes: Any, options: ReadOptions, name: str = "the table") -> tuple
     headings = Headings(name, [*votes.columns], str)
     headings.ignored = {i for unwanted in options.ignore for i in headings.named(unwanted)}
     used = find_columns(headings, options)
-    for i in headings.columns:
+    for i in named_like_questions(headings):
         title = headings.titles[i]
-        if (
-            i not in used
-            and asks_questions(headings.header[i])
-            and votes[title].nunique().compute() > 1
-        ):
+        if i not in used and votes[title].nunique().compute() > 1:
             raise InputError(
                 f"{name} has several values of {title!r}, and a cluster takes one question at a "
                 "time; select its rows, or if they are not questions, leave them out with ignore="

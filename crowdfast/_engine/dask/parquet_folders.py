@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,8 @@ def read_parquet(paths: Sequence[str], options: ReadOptions) -> tuple[Partitione
         )
     except (OSError, ValueError, pa.ArrowException) as error:
         raise InputError(f"on a cluster the votes must be Parquet files: {error}") from None
-    frame, options = long_frames.standard(frame, options, paths[0])
+    frame, stated = long_frames.standard(frame, options, paths[0])
+    options = replace(stated, kind=options.kind if stated.kind == "nominal" else stated.kind)
     exact = bool(options.exact_labels)
     notes: list[str] = []
     if pd.api.types.is_string_dtype(frame["label"].dtype) and options.kind in _CLASSES:

@@ -52,9 +52,10 @@ class PartitionedVotes:
     @classmethod
     def of(cls, votes: Any, options: ReadOptions, loose: bool = False) -> PartitionedVotes:
         """Encode long votes. `loose` labels were read from files, and match in any spelling."""
-        votes, options = long_frames.standard(votes, options)
+        votes, stated = long_frames.standard(votes, options)
         frames, _ = _shuffled(votes)
-        return cls._gathered(each(partitions.encode_long, frames, options), loose)
+        declared = options.kind != "auto" or stated.kind != "nominal"
+        return cls._gathered(each(partitions.encode_long, frames, stated), loose, declared)
 
     @classmethod
     def with_features(cls, X: Any, y: Any, **given: Any) -> PartitionedVotes:
@@ -86,7 +87,7 @@ class PartitionedVotes:
         return votes
 
     @classmethod
-    def _gathered(cls, lazy: list[Any], loose: bool) -> PartitionedVotes:
+    def _gathered(cls, lazy: list[Any], loose: bool, declared: bool = True) -> PartitionedVotes:
         """Agree on workers, classes and cells, and have each partition adopt them."""
         local = keep(lazy)
         wait(local, "reading, shuffling and encoding")
@@ -96,7 +97,7 @@ class PartitionedVotes:
         if not voted:
             raise InputError("there are no votes: the column 'label' has no labels for these tasks")
         workers = reduce(unite, (part.workers for part in voted)).rename("worker")
-        domain = replace(voted[0].domain, loose=loose)
+        domain = replace(voted[0].domain, loose=loose, declared=declared)
         domain = reduce(Domain.including, (part.domain.labels for part in voted), domain)
         n_votes = sum(part.n_votes for part in outlines)
         if not domain.ordered:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from crowdfast._data.joining import combine
 from crowdfast._data.options import FILE, NOBODY, ROW, ReadOptions
 from crowdfast._data.plain import levels_of
 from crowdfast._data.vote_table import ROLES
@@ -16,34 +15,25 @@ from crowdfast._io.layouts.parts import (
     is_unique,
     varies_within,
 )
-from crowdfast._io.layouts.roles import Plan, Questions, by_question, only, read_plan
+from crowdfast._io.layouts.question_columns import (
+    by_question,
+    named_like_questions,
+    question_column,
+)
+from crowdfast._io.layouts.roles import Plan, Questions, only, read_plan
 from crowdfast._io.layouts.row_ids import named_like_ids, row_ids
 from crowdfast._io.names import key
 from crowdfast._io.sheet import Sheet, is_packed
 
-_QUESTION = "question", "questionid", "questionname"
 _SECONDS = "seconds", "duration", "timespent", "timetaken", "leadtime", "worktimeinseconds"
 _TIMES = "updatedat", "submittedat", "submittime", "createdat", "timestamp", "datetime", "time"
 
 
 def read(sheet: Sheet, options: ReadOptions) -> Questions:
-    # `label=` may name questions, where a column says which each vote is for.
-    asks = options.question or any(map(sheet.named, _QUESTION))
-    wanted = [name for name in options.label if asks and not _is_column(sheet, name)]
-    columns = [name for name in options.label if name not in wanted]
-    questions = _read(sheet, options.updated(label=columns), wanted)
-    if unknown := [name for name in wanted if name not in questions]:
-        raise sheet.error(
-            f"there is no column or question {unknown[0]!r}; the columns are {sheet.show()}"
-        )
-    return {name: questions[name] for name in wanted} or questions
-
-
-def _read(sheet: Sheet, options: ReadOptions, wanted: list[str]) -> Questions:
     labels, worker = labels_and_worker(sheet, options)
     used = [*labels, *([] if worker is None else [worker])]
     tasks = _tasks(sheet, options, used, worker)
-    question = _question(sheet, options, tasks, used, bool(wanted))
+    question = question_column(sheet, options, tasks, used)
     if len({*tasks, *used, question}) <= len(tasks) + len(used):
         raise sheet.error("the task, worker and label must be different columns")
     rest = [i for i in sheet.columns if i not in (*tasks, *used, question) and not sheet.depth(i)]
@@ -60,10 +50,7 @@ def _read(sheet: Sheet, options: ReadOptions, wanted: list[str]) -> Questions:
     )
     questions: Questions = {}
     for label in labels:
-        name = sheet.title(label)
-        if question is not None:
-            name = f"{name}: " if labels[1:] else ""
-        plan = replace(base, name=name, label=label)
+        plan = replace(base, name=sheet.title(label), label=label)
         table, spread = read_plan(sheet, plan, options)
         packed = [i for i, own in ((worker, table.worker), (label, table.label)) if is_packed(own)]
         if packed and options.kind != "nominal" and any(sheet.is_stored(i or 0) for i in packed):
@@ -72,12 +59,16 @@ def _read(sheet: Sheet, options: ReadOptions, wanted: list[str]) -> Questions:
                 for role, i in (("worker", worker), ("label", label))
                 if i in packed and i is not None
             }
-            return _read(sheet, options.updated(**paths) if not labels[1:] else options, wanted)
+            return read(sheet, options if labels[1:] else options.updated(**paths))
         if sheet.typed and sheet.is_stored(label):
             table.order = levels_of(sheet.cells([label])[0])
         misreadings.refuse_other_headers(table)
         misreadings.check(plan, table, spread, options, beside=labels)
-        questions |= by_question(sheet, plan, table, spread)
+        if question is None:
+            questions[plan.name] = table
+        else:
+            asked = spread.column(question, sheet.fields([question], ragged=True)[0])
+            questions |= by_question(table, asked, f"{plan.name}: " if labels[1:] else "")
 
     form = "a vote an item of a list" if spread.level else "one vote a row"
     who = "anonymous workers" if worker is None else f"workers in {sheet.show([worker])}"
@@ -106,17 +97,12 @@ def find_columns(sheet: Headings, options: ReadOptions) -> list[int]:
     return found
 
 
-def asks_questions(name: str) -> bool:
-    """Return whether a column is named as one of questions is."""
-    return key(name) in _QUESTION
-
-
 def _tasks(sheet: Sheet, options: ReadOptions, used: list[int], worker: int | None) -> list[int]:
     if options.task:
         return [*map(sheet.find, options.task)]
     level = sheet.depth(used[-1])
     found = [i for i in candidates(sheet, options, "task") if i not in used]
-    asked = [i for i in found if key(sheet.header[i]) in _QUESTION]
+    asked = [i for i in named_like_questions(sheet) if i in found]
     if len(found) == 2 and len(asked) == 1:
         found.remove(asked[0])
     elif found == asked != [] and not level:
@@ -142,26 +128,3 @@ def _tasks(sheet: Sheet, options: ReadOptions, used: list[int], worker: int | No
             columns = zip(vague, sheet.encoded(vague, ragged=True), strict=True)
             found = found or [i for i, own in columns if by_file or not is_unique(own)]
     return [sheet.pick("task", (), unlike(sheet, found))]
-
-
-def _is_column(sheet: Sheet, name: str) -> bool:
-    stem = name.partition(".")[0]
-    return bool(
-        sheet.named(stem) or sheet.named(name) or sheet.matching(name) or sheet.starting(f"{stem}.")
-    )
-
-
-def _question(
-    sheet: Sheet, options: ReadOptions, tasks: list[int], used: list[int], wanted: bool
-) -> int | None:
-    """Return the column of questions. One that only words each task is none."""
-    if options.question:
-        return sheet.pick("question", options.question, ())
-    for i in sheet.columns:
-        if key(sheet.header[i]) in _QUESTION and i not in (*tasks, *used) and sheet.is_stored(i):
-            if wanted or any(map(sheet.depth, tasks)):
-                return i if wanted else None
-            *parts, asked = sheet.encoded([*tasks, i])
-            if varies_within(combine(parts).codes, asked.codes):
-                return i
-    return None

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from crowdfast._data.answers import singled, split_text
+from crowdfast._data.answers import NO_VALUE, singled, split_text
 from crowdfast._data.columns import Column, encode
 from crowdfast._data.joining import as_sets, first_rows, join_columns, number_rows
 from crowdfast._data.matching import fold
@@ -131,7 +131,7 @@ def flattened(field: Field, level: int = 0) -> Column:
 def is_flags(column: Column, *, strict: bool = False) -> bool:
     """Return whether a column holds only true and false; or unless `strict`, 1 and 0."""
     allowed = ("true", "false") if strict else _ON + _OFF
-    return len(column.values) <= 8 and all(fold(v) in allowed for v in column.values.tolist())
+    return all(fold(value) in allowed or value in NO_VALUE for value in column.first_values(20))
 
 
 def as_one_answer(flags: Sequence[Column], names: Sequence[str]) -> Column:

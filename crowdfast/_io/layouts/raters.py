@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from crowdfast._data.matching import fold
 from crowdfast._data.options import NOBODY, ROW, ReadOptions
 from crowdfast._io.layouts import families
 from crowdfast._io.layouts.parts import flattened, is_unique, side_by_side
-from crowdfast._io.layouts.roles import Plan, Questions, pick_worker, read_questions
+from crowdfast._io.layouts.roles import Plan, Questions, pick_worker, read_one
 from crowdfast._io.layouts.wide import column_ids
 from crowdfast._io.names import is_derived
 from crowdfast._io.nesting import Field
@@ -69,18 +70,21 @@ def read_survey(
     codes = np.tile(np.arange(len(columns), dtype=np.int32), len(labels.given[0]))
     tasks = Field(Column(codes, column_ids(sheet, columns), ""), labels.lists, labels.given)
     plan = replace(plan, task=[sheet.add("tasks", tasks)], label=sheet.add("answers", labels))
-    return read_questions(sheet, [plan], options)
+    return read_one(sheet, plan, options)
 
 
 def sharing_labels(columns: dict[int, Column]) -> list[list[int]]:
     """Group the columns that mostly hold the same values, the largest group first."""
     groups: list[tuple[set[str], list[int]]] = []
     for i, column in sorted(columns.items(), key=lambda pair: -len(pair[1].values)):
-        used = column.values[column.counts() > 0]
-        labels = {*map(fold, used[~used.isin(NO_VALUE)][:1000].tolist())}
+        counts: Counter[str] = Counter()
+        for value, count in zip(column.first_values(1000), column.counts().tolist(), strict=False):
+            counts[fold(value)] += count * (value not in NO_VALUE)
+        labels = {*+counts}
         for known, members in groups if labels else ():
             # An id or an age may well take in all the values of a scale, and many more.
-            if 2 * len(labels & known) > len(labels) and len(known) <= 4 * len(labels) + 4:
+            n_shared = sum(counts[label] for label in labels & known)
+            if 2 * n_shared > counts.total() and len(known) <= 4 * len(labels) + 4:
                 known |= labels
                 members.append(i)
                 break

@@ -20,6 +20,7 @@ from crowdfast._io.layouts.platforms import (
     toloka,
     zooniverse,
 )
+from crowdfast._io.layouts.question_columns import without_wanted
 from crowdfast._io.layouts.roles import Questions
 from crowdfast._io.names import key
 from crowdfast._io.sheet import Sheet
@@ -85,10 +86,23 @@ def family(sheet: Sheet, options: ReadOptions) -> tuple[str, bool] | None:
     return (layout.name, sheet.has("annotations")) if layout and layout.joins_files else None
 
 
-def choose(sheet: Sheet, options: ReadOptions) -> Layout:
-    """Return a sheet's layout."""
-    if platform := platform_of(sheet, options):
-        return platform
+def read(sheet: Sheet, options: ReadOptions) -> Questions:
+    """Return the votes on each question of a sheet, or on those that `label=` names."""
+    wanted: list[str] = []
+    if (layout := platform_of(sheet, options)) is None:
+        options, wanted = without_wanted(sheet, options)
+        layout = _general(sheet, options)
+    questions = layout.read(sheet, options)
+    if unknown := [name for name in wanted if name not in questions]:
+        raise sheet.error(
+            f"there is no column or question {unknown[0]!r}; the columns are {sheet.show()}"
+        )
+    sheet.stated = {"layout": layout.name} | sheet.stated
+    return {name: questions[name] for name in wanted} or questions
+
+
+def _general(sheet: Sheet, options: ReadOptions) -> Layout:
+    """Return the layout of a sheet that is no platform's export."""
     if options.layout is not None and named(options.layout) in PLATFORMS:
         raise sheet.error(f"the columns {sheet.show()} are not those of {options.layout}'s exports")
     if not all(getattr(options, role) or sheet.has(role) for role in ROLES) or options.worker:

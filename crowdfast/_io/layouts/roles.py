@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from crowdfast._io.layouts.parts import among, constant, flattened, split_cells
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet
 from crowdfast._io.times import as_times
-from crowdfast._utils.errors import InputError, counted
+from crowdfast._utils.errors import counted
 
 #: The votes on each question, by its name.
 Questions = dict[str, VoteTable]
@@ -155,29 +155,9 @@ def read_plan(sheet: Sheet, plan: Plan, options: ReadOptions) -> tuple[VoteTable
     return table, spread
 
 
-def read_questions(sheet: Sheet, plans: Sequence[Plan], options: ReadOptions) -> Questions:
-    """Return the votes of each plan."""
-    questions: Questions = {}
-    for plan in plans:
-        questions |= by_question(sheet, plan, *read_plan(sheet, plan, options))
-    return questions
-
-
-def by_question(sheet: Sheet, plan: Plan, table: VoteTable, spread: Spread) -> Questions:
-    """Part the votes by the plan's column of questions, if it has one."""
-    if plan.question is None:
-        return {plan.name: table}
-    asked = spread.column(plan.question, sheet.fields([plan.question], ragged=True)[0])
-    if (lost := table.answered & (asked.codes < 0)).any():
-        raise InputError(f"{table.place(int(lost.argmax()))}: there is a label but no question")
-    order = np.argsort(asked.codes, kind="stable")
-    starts = np.searchsorted(asked.codes[order], np.arange(len(asked.values) + 1))
-    questions = {}
-    for code, name in enumerate(asked.values.tolist()):
-        own = table.take(order[starts[code] : starts[code + 1]])
-        own.task, own.worker = own.task.compact(), own.worker.compact()
-        questions[f"{plan.name}{name}"] = replace(own, notes=[])
-    return questions
+def read_one(sheet: Sheet, plan: Plan, options: ReadOptions) -> Questions:
+    """Return the votes of a plan, under its name."""
+    return {plan.name: read_plan(sheet, plan, options)[0]}
 
 
 def known_answers(task: Column, gold: Column) -> pd.Series | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from crowdfast._data.options import ReadOptions
 from crowdfast._io.headings import Headings
+from crowdfast._io.layouts.question_columns import named_like_questions
 from crowdfast._io.names import words
 from crowdfast._io.sheet import Sheet
 
@@ -32,11 +33,13 @@ def row_ids(sheet: Sheet, options: ReadOptions, beside: Sequence[int]) -> list[i
     """
     if options.task:
         return [*map(sheet.find, options.task)]
+    beside = [*beside, *map(sheet.find, options.question)]
     named = [i for i in named_like_ids(sheet, beside) if not sheet.depth(i)]
     if len(named) < 2 or sheet.header[named[0]].lower() == "task":
         return named[:1]
     for i, column in zip(named, sheet.encoded(named, ragged=True), strict=True):
         if 0 < len(column.values) == np.count_nonzero(column.codes >= 0):
             return [i]
+    named = [i for i in named if i not in named_like_questions(sheet)] or named
     usual = [i for i in named if sheet.role(i) == "task"]
     return [sheet.pick("task", (), usual or named)]

@@ -15,7 +15,7 @@ from crowdfast._data.options import ROW, ReadOptions
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._io.layouts import families
 from crowdfast._io.layouts.parts import choice_names, is_unique
-from crowdfast._io.layouts.roles import Plan, Questions, read_questions
+from crowdfast._io.layouts.roles import Plan, Questions, read_one
 from crowdfast._io.layouts.row_ids import named_like_ids, row_ids
 from crowdfast._io.names import is_derived, key, vocabulary, words
 from crowdfast._io.nesting import Field
@@ -73,7 +73,7 @@ def read_counts(sheet: Sheet, options: ReadOptions) -> Questions:
     codes = np.repeat(np.tile(np.arange(len(classes), dtype=np.int32), len(counts)), counts.ravel())
     votes = Field(Column(codes, pd.Index(titles, tupleize_cols=False), "").compact())
     label = sheet.add("counts", votes.within(counts.sum(axis=1), np.ones(len(counts), bool)))
-    return read_questions(sheet, [Plan("label", tasks, None, label)], options)
+    return read_one(sheet, Plan("label", tasks, None, label), options)
 
 
 def read_patterns(sheet: Sheet, options: ReadOptions) -> Questions:
@@ -87,7 +87,10 @@ def read_patterns(sheet: Sheet, options: ReadOptions) -> Questions:
     weight = sheet.pick("label", options.label, named)
     aside = {weight, *([] if options.worker else named_like_ids(sheet))}
     workers = [i for i in sheet.find_all(options.worker or ("*",)) if i not in aside]
-    workers = [i for i in workers if sheet.header[i]]
+    if not options.worker:
+        others = [i for i in workers if sheet.role(i) == "remark" or is_derived(sheet.header[i])]
+        sheet.leave_out(others)
+        workers = [i for i in workers if sheet.header[i] and i not in others]
     if not workers:
         raise sheet.error(f"the columns {sheet.show()} hold no votes")
     *columns, weights = sheet.encoded([*workers, weight])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from crowdfast._data.options import ROW, ReadOptions
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._io.layouts import families
 from crowdfast._io.layouts.parts import AS_GOLD, flattened, is_unique
+from crowdfast._io.layouts.question_columns import by_question, question_column
 from crowdfast._io.layouts.roles import Questions, by_task
 from crowdfast._io.layouts.row_ids import row_ids
 from crowdfast._io.layouts.wide_checks import check_ids, find_workers
@@ -25,10 +27,10 @@ from crowdfast._utils.arrays import Flags
 
 
 def recognises(sheet: Sheet, options: ReadOptions) -> bool:
-    if options.worker or options.label or options.question:
+    if options.worker or options.label:
         several = len(options.worker) > 1 or any("*" in name for name in options.worker)
         return several and not options.label
-    taken = {sheet.find(name) for name in options.task}
+    taken = {sheet.find(name) for name in (*options.task, *options.question)}
     roles = {sheet.role(i) for i in sheet.columns if i not in taken}
     if sheet.exactly("annotators", "workers", "raters") and sheet.exactly("labels", "annotations"):
         return False
@@ -45,6 +47,10 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
     voters = _listed_workers(sheet, options)
     family = [] if voters else [i for own in families.of_votes(sheet).values() for i in own]
     tasks, certain = _tasks(sheet, options, voters or family, bool(voters or family))
+    question = question_column(sheet, options, tasks, kept)
+    (asked,) = [None] if question is None else sheet.encoded([question], ragged=True)
+    sheet.ignored |= set() if question is None else {question}
+    voters = [i for i in voters if i != question]
     if not voters:
         rest = [i for i in sheet.columns if i not in tasks and i not in kept]
         sheet.leave_out([i for i in rest if sheet.role(i) == "gold"], AS_GOLD)
@@ -59,7 +65,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
         task = _numbered_rows(sheet, task, np.asarray((codes >= 0).any(axis=0)))
     check_ids(sheet, tasks[0], certain, task, label)
     if not voters:
-        keep = find_workers(sheet, workers, np.isin(workers, family), task, label)
+        rows = task if asked is None else combine([task, asked])
+        keep = find_workers(sheet, workers, np.isin(workers, family), rows, label)
         if not keep.all():
             workers, codes = np.compress(keep, workers).tolist(), codes[keep]
             label = Column(codes.ravel(), label.values, label.name).compact()
@@ -76,7 +83,29 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
     carried = dict(zip(tasks, parts, strict=True)) if tasks[1:] else {}
     carried |= zip(kept, sheet.encoded(kept, ragged=True), strict=True)
     table.kept = by_task(sheet, task, carried)
-    return {"label": table}
+    if asked is None or question is None:
+        return {"label": table}
+    sheet.stated["question"] = sheet.title(question)
+    return _by_question(table, asked)
+
+
+def _by_question(table: VoteTable, asked: Column) -> Questions:
+    """Part the rows by question. Each part stays wide, for the rules on NA and on -1."""
+    cells = table.label.codes.reshape(len(asked.codes), -1)
+    voted = np.where((cells >= 0).any(axis=1), 0, -1).astype(np.int32)
+    numbers = Column(np.arange(len(cells), dtype=np.int32), pd.RangeIndex(len(cells)))
+    by_row = VoteTable(table.task, numbers, Column(voted, pd.Index([0])), place=table.place)
+    return {
+        name: replace(
+            table,
+            task=part.task,
+            worker=table.worker.copy(),
+            label=replace(table.label, codes=cells[part.worker.values].ravel()).compact(),
+            place=part.place,
+            notes=[],
+        )
+        for name, part in by_question(by_row, asked).items()
+    }
 
 
 def read_block(

@@ -13,7 +13,7 @@ from crowdfast._data.columns import Column
 from crowdfast._data.options import FILE, ReadOptions
 from crowdfast._io.layouts import misreadings
 from crowdfast._io.layouts.parts import in_step, varies_within
-from crowdfast._io.layouts.roles import Plan, Questions, by_question, read_plan
+from crowdfast._io.layouts.roles import Plan, Questions, read_plan
 from crowdfast._io.names import listed, role_of, unprefixed
 from crowdfast._io.nesting import Field, parse
 from crowdfast._io.sheet import Sheet
@@ -43,7 +43,7 @@ def read_export(sheet: Sheet, options: ReadOptions, title: str, plans: Sequence[
         table, spread = read_plan(sheet, plan, options)
         if not spread.level:
             misreadings.check_repeats(plan, table, spread, options, [p.label for p in plans])
-        questions |= by_question(sheet, plan, table, spread)
+        questions[plan.name] = table
     sheet.stated |= {"label": [*questions]}
     return questions
 

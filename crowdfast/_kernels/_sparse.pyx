@@ -108,16 +108,17 @@ def run(
     `out` has the arrays of `SparseRows`, with room for an entry a vote and one more a row. With
     `shares`, the table's first column is a vote's weight, and shares take the posterior's place.
     With `elected`, each row's likeliest class (-1 if it has no entry) goes there, and takes all of
-    the row's counts.
+    the row's counts. If the rows have `values`, those are the votes' labels.
     """
     cdef const int64_t[::1] offsets = rows.offsets
     cdef const int32_t[::1] cells = rows.cells, gold = rows.gold
-    cdef const double[::1] weights = rows.weights
+    cdef const double[::1] weights = rows.weights, said = rows.values
     cdef Py_ssize_t i, at, vote, cell, n_rows = offsets.shape[0] - 1, n_classes = prior.shape[0]
     cdef Py_ssize_t last = offsets[n_rows] - 1
     cdef bint counting = counts is not None, exporting = out is not None
     cdef bint has_gold = gold is not None, weighted = weights is not None
-    cdef bint electing = elected is not None
+    cdef bint electing = elected is not None, by_vote = said is not None
+    cdef int32_t label
     cdef int64_t[::1] starts
     cdef int32_t[::1] classes
     cdef double[::1] values, scales
@@ -151,7 +152,8 @@ def run(
                 if counting:
                     prefetch(&counts[cell, 0])
                 cell = cells[vote]
-                add(&task, cell_label[cell], table[cell, 0] - table[cell, 1])
+                label = <int32_t>said[vote] if by_vote else cell_label[cell]
+                add(&task, label, table[cell, 0] - table[cell, 1])
                 own += table[cell, 1]
             if has_gold and gold[i] >= 0:
                 own += certain(&task, gold[i]) + log(prior[gold[i]])
@@ -180,7 +182,7 @@ def run(
                     own += right
                 scaled += weight * task.scale
                 for vote in range(offsets[i], offsets[i + 1]):
-                    at = find(&task, cell_label[cells[vote]])
+                    at = find(&task, <int32_t>said[vote] if by_vote else cell_label[cells[vote]])
                     right = 0 if at < 0 else task.values[at]
                     counts[cells[vote], 0] += weight * right
                     counts[cells[vote], 1] += weight * max(own - right, 0)
@@ -191,9 +193,7 @@ def run(
 
 
 def add_up(
-    rows,
-    const int32_t[::1] cell_worker,
-    const int32_t[::1] cell_label,
+    ballots,
     Py_ssize_t n_classes,
     const double[:, ::1] by_worker,
     int64_t[::1] starts,
@@ -202,15 +202,16 @@ def add_up(
     int32_t[::1] row,
 ):
     """List each row's entries, with their votes and the sums of their voters' two numbers."""
-    cdef const int64_t[::1] offsets = rows.offsets
-    cdef const int32_t[::1] cells = rows.cells
-    cdef Py_ssize_t i, at, vote, cell, worker, n_rows = offsets.shape[0] - 1, end = 0
+    cdef const int64_t[::1] offsets = ballots.offsets
+    cdef const int32_t[::1] workers = ballots.cells
+    cdef const double[::1] said = ballots.values
+    cdef Py_ssize_t i, at, vote, label, worker, n_rows = offsets.shape[0] - 1, end = 0
     cdef Py_ssize_t last = offsets[n_rows] - 1
     if not (
-        rows.n_cells == cell_worker.shape[0] == cell_label.shape[0]
+        ballots.n_cells == by_worker.shape[0]
         and starts.shape[0] == offsets.shape[0]
-        and last - offsets[0] < classes.shape[0] == sums.shape[0] == row.shape[0]
-        and (by_worker.shape[1], sums.shape[1]) == (2, 3)
+        and last - offsets[0] < classes.shape[0] == sums.shape[1] == row.shape[0]
+        and (by_worker.shape[1], sums.shape[0]) == (2, 3)
     ):
         raise ValueError("the shapes differ")
     cdef int64_t[::1] entry = np.full(n_classes, -1, np.int64)
@@ -218,19 +219,17 @@ def add_up(
         for i in range(n_rows):
             starts[i] = end
             for vote in range(offsets[i], offsets[i + 1]):
-                cell = cells[min(vote + AHEAD, last)]
-                prefetch(&cell_label[cell])
-                prefetch(&cell_worker[cell])
-                cell = cells[vote]
-                at, worker = entry[cell_label[cell]], cell_worker[cell]
+                prefetch(&by_worker[workers[min(vote + AHEAD, last)], 0])
+                label, worker = <Py_ssize_t>said[vote], workers[vote]
+                at = entry[label]
                 if at < starts[i]:
-                    at = entry[cell_label[cell]] = end
-                    classes[at], row[at] = cell_label[cell], i
-                    sums[at, 0] = sums[at, 1] = sums[at, 2] = 0
+                    at = entry[label] = end
+                    classes[at], row[at] = label, i
+                    sums[0, at] = sums[1, at] = sums[2, at] = 0
                     end += 1
-                sums[at, 0] += 1
-                sums[at, 1] += by_worker[worker, 0]
-                sums[at, 2] += by_worker[worker, 1]
+                sums[0, at] += 1
+                sums[1, at] += by_worker[worker, 0]
+                sums[2, at] += by_worker[worker, 1]
         starts[n_rows] = end
 
 

@@ -98,3 +98,11 @@ def test_dask_gives_the_same_labels():
     votes, *_ = crowd(2000)
     spread = cf.aggregate(dd.from_pandas(votes, npartitions=3)).labels_.compute().sort_index()
     assert (spread == cf.aggregate(votes).labels_).mean() > 0.995
+
+
+def test_lone_votes_keep_their_labels_and_are_not_sure():
+    votes, *_ = crowd(per_task=1)
+    with pytest.warns(cf.CrowdfastWarning, match="share a task"):
+        table = cf.aggregate(votes).task_table()
+    assert table.label.tolist() == votes.label.tolist()
+    assert table.confidence.max() < 0.8

@@ -2,6 +2,8 @@
 
 It is the blend of `blend.py`, for a task that has only as many plausible classes as the way in
 which wrong votes coincide suggests. So the number of classes itself does not matter.
+
+Its rows are *ballots*: a vote's cell is its source, and its value is its label.
 """
 
 from __future__ import annotations
@@ -11,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdfast._data.cells import Cells, sum_by
+from crowdfast._data.cells import sum_by
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.sparse_rows import SparseRows
 from crowdfast._kernels import _sparse
@@ -20,6 +22,7 @@ from crowdfast._utils.arrays import Codes, Floats, Offsets
 MOST_PLAUSIBLE = 16  # classes: the blend was learned on sets with no more
 _SPREADS = np.array([0.5, 0.5, 1.0])  # prior standard deviations of what gold changes
 _NEWTON_STEPS = 20
+_PIECE = 1 << 15  # votes calibrated at a time, so that the temporaries stay in the cache
 
 
 class Entries(NamedTuple):
@@ -27,18 +30,19 @@ class Entries(NamedTuple):
 
     starts: Offsets
     classes: Codes
-    #: Entries × 3: the number of votes, and the sums of the two columns that were asked for.
+    #: 3 × entries: the number of votes, and the sums of the two columns that were asked for.
     sums: Floats
     row: Codes
 
     @classmethod
-    def of(cls, rows: Rows, cells: Cells, by_worker: Floats) -> Entries:
+    def of(cls, ballots: Rows, n_classes: int, by_worker: Floats) -> Entries:
         """Add up a row of two numbers for each worker, over each class's votes on each task."""
-        starts, classes = np.empty(len(rows) + 1, np.int64), np.empty(len(rows.votes), np.int32)
-        sums, row = np.empty((len(classes), 3)), np.empty_like(classes)
-        arrays = starts, classes, sums, row
-        _sparse.add_up(rows, cells.worker, cells.label, cells.n_classes, by_worker, *arrays)
-        return cls(starts, *(each[: starts[-1]] for each in arrays[1:]))
+        n_votes = len(ballots.votes)
+        starts, classes = np.empty(len(ballots) + 1, np.int64), np.empty(n_votes, np.int32)
+        sums, row = np.empty((3, n_votes)), np.empty_like(classes)
+        _sparse.add_up(ballots, n_classes, by_worker, starts, classes, sums, row)
+        used = slice(starts[-1])
+        return cls(starts, classes[used], sums[:, used], row[used])
 
     def by_row(self, values: Floats) -> Floats:
         return sum_by(self.row, len(self.starts) - 1, values)
@@ -80,9 +84,14 @@ class EntryBlend:
     shifts: Floats
     information: Floats
 
-    def posterior(self, rows: Rows, cells: Cells, by_worker: Floats) -> SparseRows:
+    def posterior(self, ballots: Rows, by_worker: Floats) -> SparseRows:
         """Return the probabilities, given each worker's log-odds of being right and weight."""
-        entries = Entries.of(rows, cells, by_worker)
+        step = max(1, _PIECE * len(ballots) // max(1, len(ballots.votes)))
+        pieces = (ballots[at : at + step] for at in range(0, max(1, len(ballots)), step))
+        return SparseRows.joined([self._posterior(piece, by_worker) for piece in pieces])
+
+    def _posterior(self, rows: Rows, by_worker: Floats) -> SparseRows:
+        entries = Entries.of(rows, len(self.base), by_worker)
         voted, rest = self._shifted(entries, self._inputs(entries), self.shifts)
         scales = rest / np.maximum(1 - entries.by_row(self.base[entries.classes]), 1e-9)
         if (full := np.diff(entries.starts) == len(self.base)).any():  # there is no remainder
@@ -91,10 +100,10 @@ class EntryBlend:
         found = SparseRows(entries.starts, entries.classes, voted, scales, self.base)
         return found if rows.gold is None else found.with_gold(rows.gold)
 
-    def updated(self, gold: Rows, cells: Cells, by_worker: Floats) -> EntryBlend:
+    def updated(self, gold: Rows, by_worker: Floats) -> EntryBlend:
         """Learn the shifts from rows with gold, by Newton's method on a logistic regression."""
         assert gold.gold is not None
-        entries = Entries.of(gold, cells, by_worker)
+        entries = Entries.of(gold, len(self.base), by_worker)
         inputs, right = self._inputs(entries), entries.classes == gold.gold[entries.row]
         outcomes = np.append(right, entries.by_row(right * 1.0) == 0)
         voted = np.column_stack([*inputs.voted_terms, np.zeros(len(right))])
@@ -111,7 +120,7 @@ class EntryBlend:
         return replace(self, shifts=shifts, information=self.information + curvature)
 
     def _inputs(self, entries: Entries) -> Inputs:
-        counts, odds, weights = entries.sums.T
+        counts, odds, weights = entries.sums
         n, row = np.maximum(entries.by_row(counts), 1), entries.row
         repeated = (counts - 1) * -np.log(self.coincidence)
         tempered = (odds + repeated) / (1 + (n - 1) * self.correlation)[row]
@@ -141,14 +150,14 @@ class EntryBlend:
         return entries.softmax(voted, rest)
 
 
-def measure_coincidence(rows: Rows, cells: Cells) -> float:
+def measure_coincidence(rows: Rows, n_classes: int) -> float:
     """Estimate how often two wrong votes coincide, from how seldom three votes all differ.
 
     At an accuracy a and a coincidence c, two votes agree with probability a² + (1 − a)² c, and
     three all differ with 3a (1 − a)² (1 − c) + (1 − a)³ (1 − c) (1 − 2c). With few tasks it is 0.
     """
-    entries = Entries.of(rows, cells, np.zeros((cells.n_workers, 2)))
-    counts, n = entries.sums[:, 0], np.diff(rows.offsets).astype(np.float64)
+    entries = Entries.of(rows, n_classes, np.zeros((rows.n_cells, 2)))
+    counts, n = entries.sums[0], np.diff(rows.offsets).astype(np.float64)
     pairs = entries.by_row(counts * (counts - 1))
     triples = entries.by_row(counts * (counts - 1) * (counts - 2))
     weights = (n > 2) * (1.0 if rows.weights is None else rows.weights)

@@ -24,9 +24,10 @@ from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._components.consensus.stages import Job, Known
 from crowdfast._components.copying import mean_rates
 from crowdfast._components.sampling import gold_rows, joined, thinned
-from crowdfast._data.cells import Cells
+from crowdfast._data.cells import Cells, sum_by
 from crowdfast._data.domain import Domain
-from crowdfast._engine.backend import ThreadBackend
+from crowdfast._engine import sparse_passes
+from crowdfast._engine.backend import Backend, ThreadBackend
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Fit, align, train
@@ -34,7 +35,7 @@ from crowdfast._engine.model import Parameters, class_shares, crowd_table
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.sparse_rows import SparseRows
 from crowdfast._engine.statistics import Statistics
-from crowdfast._utils.arrays import Codes, Floats
+from crowdfast._utils.arrays import Codes, Floats, Integers
 
 _GROUPS = 4
 _FOLDED_VOTES = 400_000  # the most that the folded fit looks at
@@ -88,26 +89,24 @@ def fit_many_classes(job: Job, last: ManyClassParameters | ConsensusParameters |
     assert isinstance(found, ConsensusParameters)
     batch, earlier = align(job.batch, replace(job.earlier, leaders=found.leaders))
     merger = found.sources.merger(batch.cells)
-    merger = replace(merger, cells=merger.cells.in_form(collapsed=True))
-    merged, history = merger.batch(batch), merger.statistics(earlier)
-    merged.tasks = merged.compact  # the posterior of this fit is not used
-    nobody = np.full_like(found.leaders, -1)
-    prior = Prevalence(earlier.totals, smoothed=True)
-    coins = train(merged, replace(history, leaders=nobody), Coins, prior, _ROUGHLY)
+    tasks = batch.tasks.map(_with_ballots, merger)
+    coins, pooled = _fit_coins(batch, tasks, earlier, found.sources)
 
-    by_worker, blend = _by_worker(coins, found), _blend(found, coins, merged)
+    probe = _ballots(thinned(batch.tasks, _PROBE / batch.n_votes), merger)
+    by_worker, blend = _by_worker(coins, found), _blend(found, coins, pooled, probe)
     if isinstance(last, ManyClassParameters):
         blend = replace(blend, shifts=last.blend.shifts, information=last.blend.information)
     check = GoldCheck(job.known.n_fair, gold.problem if gold else "")
     if gold and (fair := gold.fair) is not None:
-        rows = merger.rows(gold_rows(batch.tasks).take(gold.chosen))
-        blend = blend.updated(rows, merger.cells, by_worker[:-1])
+        rows = _ballots(gold_rows(batch.tasks).take(gold.chosen), merger)
+        blend = blend.updated(rows, by_worker[:-1])
         check = replace(check, n_fair=check.n_fair + len(fair))
 
-    tables = merger, blend, by_worker[:-1]
-    posterior, (counts, totals) = batch.tasks.collect(_count, batch.cells.label, *tables)
-    by_cause, totals = (earlier.counts + counts)[None], earlier.totals + totals
-    statistics = replace(earlier, by_cause=by_cause, totals=totals, pooled=coins.statistics.pooled)
+    del merger
+    posterior, (counts, totals) = tasks.collect(_count, batch.cells.label, blend, by_worker[:-1])
+    counts += earlier.counts
+    by_cause, totals = counts[None], earlier.totals + totals
+    statistics = replace(earlier, by_cause=by_cause, totals=totals, pooled=pooled + earlier.pooled)
     own = Coins(statistics).m_step(by_cause)
     rates = np.nan_to_num(mean_rates(folded.statistics, found.annotators))
     parameters = ManyClassParameters(
@@ -130,8 +129,8 @@ def fit_many_classes(job: Job, last: ManyClassParameters | ConsensusParameters |
 def _folded_fit(job: Job) -> tuple[Fit, GoldTasks | None]:
     """Make the usual fit on a sample of the tasks, with the classes dealt into groups."""
     batch, cells, workers = job.batch, job.batch.cells, job.earlier.workers
-    group = _dealt(batch.shares[1])
     rows = thinned(batch.tasks, _FOLDED_VOTES / batch.n_votes, draw=2)
+    group = _dealt(np.bincount(cells.label.take(rows.votes), minlength=cells.n_classes))
     gold = None
     if batch.has_gold:  # all of it goes first, and the sample's own is left out
         known = gold_rows(batch.tasks)
@@ -150,11 +149,69 @@ def _folded_fit(job: Job) -> tuple[Fit, GoldTasks | None]:
     return replace(job, batch=small, earlier=empty, known=known_before, warm=None).fit(), gold
 
 
-def _dealt(totals: Floats) -> Codes:
+def _dealt(totals: Integers) -> Codes:
     """Deal the classes into groups, commonest first, so that the groups are about even."""
     group = np.empty(len(totals), np.int32)
-    group[np.argsort(-totals.round(6), kind="stable")] = np.arange(len(totals)) % _GROUPS
+    group[np.argsort(-totals, kind="stable")] = np.arange(len(totals)) % _GROUPS
     return group
+
+
+def _ballots(rows: Rows, merger: Merger) -> Rows:
+    """Return one vote from each source, with its source as the cell and its label as the value.
+
+    Tables by source stay in the cache, where tables by source and label would not.
+    """
+    rows, cells = merger.rows(rows), merger.cells
+    ballots = rows.with_votes(cells.worker.take(rows.votes), cells.n_workers)
+    return replace(ballots, values=cells.label.take(rows.votes).astype(np.float64), features=None)
+
+
+def _with_ballots(rows: Rows, merger: Merger) -> Rows:
+    return replace(rows, features=_ballots(rows, merger))
+
+
+def _checkable(rows: Rows) -> Rows:
+    """Return the ballots that say something of skill: those that gold or another vote can check."""
+    ballots: Rows = rows.features
+    lengths = np.diff(ballots.offsets)
+    if ballots.gold is not None:
+        lengths += ballots.gold >= 0
+    if lengths.min(initial=2) > 1:
+        return ballots
+    return ballots.take(np.flatnonzero(lengths > 1).astype(np.int32))
+
+
+def _fit_coins(
+    batch: Batch, tasks: Backend[Rows], earlier: Statistics, sources: Sources
+) -> tuple[Fit, Floats]:
+    """Fit a skill to each source. Return labels × 2 of the right and wrong votes too."""
+    n_workers, n_classes = batch.cells.n_workers, batch.cells.n_classes
+    nobody, each = np.full(n_workers, -1, np.int32), np.arange(n_workers, dtype=np.int32)
+    cells = Cells(n_workers, n_classes, each, nobody, np.zeros_like(each), True)
+    history = sum_by(sources.roots, n_workers, earlier.cells.by_worker(earlier.counts))
+    earlier = replace(earlier, cells=cells, by_cause=history[None], leaders=nobody)
+    checked = Batch(cells, tasks.map(_checkable), batch.n_votes, batch.overlap, batch.has_gold)
+    checked.compact = checked.tasks
+    coins = train(checked, earlier, Coins, Prevalence(earlier.totals, smoothed=True), _ROUGHLY)
+    table, prevalence = coins.parameters.annotators.log_prob(cells), coins.parameters.prevalence
+    return replace(coins, posterior=None), checked.tasks.sum(_by_label, table, prevalence)
+
+
+def _by_label(ballots: Rows, table: Floats, prevalence: Floats) -> Floats:
+    assert ballots.values is not None
+    posterior, _ = sparse_passes.infer(ballots, np.zeros(len(table), np.int32), table, prevalence)
+    labels = ballots.values.astype(np.int32)
+    return _right_and_wrong(posterior, ballots, labels, labels, len(prevalence))
+
+
+def _right_and_wrong(
+    posterior: SparseRows, rows: Rows, labels: Codes, groups: Codes, n_groups: int
+) -> Floats:
+    """Add up by group each vote's chance of being right, and of being wrong."""
+    chances = np.empty((len(labels), 2))
+    chances[:, 0] = right = posterior.look_up(rows.offsets - rows.offsets[0], labels)
+    chances[:, 1] = np.maximum(1 - right, 0, out=right)
+    return sum_by(groups, n_groups, chances)
 
 
 def _by_worker(coins: Fit, found: ConsensusParameters) -> Floats:
@@ -166,14 +223,13 @@ def _by_worker(coins: Fit, found: ConsensusParameters) -> Floats:
     return np.column_stack([np.log(skill / (1 - skill)), (1 + weights) / 2])
 
 
-def _blend(found: ConsensusParameters, coins: Fit, merged: Batch) -> EntryBlend:
+def _blend(found: ConsensusParameters, coins: Fit, pooled: Floats, probe: Rows) -> EntryBlend:
     blend, statistics = found.blend, coins.statistics
-    wrong = statistics.cells.by_label(statistics.counts[:, 1])
     tasks, strays = (
-        class_shares(each + _CLASS_PSEUDO_COUNT * each.sum() / statistics.totals.sum())
-        for each in (statistics.totals, wrong)
+        class_shares(each + _CLASS_PSEUDO_COUNT * (each.sum() + 1) / (statistics.totals.sum() + 1))
+        for each in (statistics.totals, pooled[:, 1])
     )
-    measured = measure_coincidence(thinned(merged.compact, _PROBE / merged.n_votes), merged.cells)
+    measured = measure_coincidence(probe, len(tasks))
     # Real crowds are tempted by the same wrong labels, so start from that.
     assumed = strays @ strays + (1 - blend.sure_weight) / (MOST_PLAUSIBLE - 1)
     moved = blend.model_weight * found.panel  # rules that agree need not be right
@@ -197,16 +253,14 @@ def _blend(found: ConsensusParameters, coins: Fit, merged: Batch) -> EntryBlend:
 def _infer(
     rows: Rows, merger: Merger, blend: EntryBlend, by_worker: Floats
 ) -> tuple[SparseRows, float]:
-    return blend.posterior(merger.rows(rows), merger.cells, by_worker), 0.0
+    return blend.posterior(_ballots(rows, merger), by_worker), 0.0
 
 
-def _count(rows: Rows, labels: Codes, *tables: Any) -> tuple[SparseRows, tuple[Floats, Floats]]:
+def _count(
+    rows: Rows, labels: Codes, blend: EntryBlend, by_worker: Floats
+) -> tuple[SparseRows, tuple[Floats, Floats]]:
     """Return the posterior, with each worker's own votes counted against it."""
-    posterior, _ = _infer(rows, *tables)
-    right = posterior.look_up(rows.offsets - rows.offsets[0], labels[rows.votes])
-    sums = [np.bincount(rows.votes, each, rows.n_cells) for each in (right, 1 - right)]
+    posterior = blend.posterior(rows.features, by_worker)
+    counts = _right_and_wrong(posterior, rows, labels.take(rows.votes), rows.votes, rows.n_cells)
     voted = np.diff(posterior.starts) > 0
-    return posterior, (
-        np.maximum(np.column_stack(sums), 0),
-        posterior.totals(voted.astype(np.int32) - 1, 1)[0],
-    )
+    return posterior, (counts, posterior.totals(voted.astype(np.int32) - 1, 1)[0])

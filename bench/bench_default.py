@@ -83,11 +83,11 @@ def test_majority(race, report, n_votes, n_classes):
     work = f"`MajorityVote`, {n_votes:,} votes, {n_classes:,} classes"
     theirs = best_time(lambda: MajorityVote().fit_predict(votes), budget=0)
     ours = race(work, lambda: cf.MajorityVote().fit_predict(votes), "crowd-kit", theirs, 10)
-    plain = best_time(lambda: numpy_majority(votes), budget=0.2)
+    plain = best_time(lambda: numpy_labels(votes), budget=0.2)
     report(work, f"{plain / ours:.1f}× faster", f"NumPy: {seconds(plain)}", "1×", ours <= plain)
 
 
-def numpy_majority(votes: pd.DataFrame) -> pd.Series:
+def numpy_labels(votes: pd.DataFrame) -> pd.Series:
     """Tally in a table where that is small, and otherwise by sorting."""
     (task, tasks), (label, classes) = pd.factorize(votes["task"]), pd.factorize(votes["label"])
     keys, size = task * len(classes) + label, len(tasks) * len(classes)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crowdfast._cli.cluster import check_folder, read_on_cluster
-from crowdfast._cli.features import fit_with_features
+from crowdfast._cli.feature_file import fit_with_features
 from crowdfast._cli.fit_each import Fitting, fit_one, joined, load, titled
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write

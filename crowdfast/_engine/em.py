@@ -140,11 +140,6 @@ def align(batch: Batch, statistics: S) -> tuple[Batch, S]:
     return batch.recoded(cells, places), statistics.on(cells, own_places)
 
 
-def vote_shares(batch: Batch, prevalence: Floats) -> Any:
-    """Return each task's shares of votes, or the classes' prevalence where it has none."""
-    return batch.infer_shares(prevalence)
-
-
 def _first_counts(
     batch: Batch,
     earlier: Statistics,

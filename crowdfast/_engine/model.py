@@ -149,10 +149,6 @@ class Parameters:
         return False
 
 
-def infer(batch: Batch, table: Floats, log_prior: Floats) -> tuple[Any, float]:
-    return batch.infer(table, log_prior)
-
-
 def with_strangers(table: Floats, cells: Cells, strangers: Any, crowd: Floats) -> Floats:
     """Return a table of log P(vote | class) in which the `strangers` cells answer as `crowd`."""
     if not strangers.any():

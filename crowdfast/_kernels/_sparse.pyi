@@ -15,9 +15,7 @@ def run(
     elected: Codes | None = None,
 ) -> float: ...
 def add_up(
-    rows: Rows,
-    cell_worker: Codes,
-    cell_label: Codes,
+    ballots: Rows,
     n_classes: int,
     by_worker: Floats,
     starts: Offsets,

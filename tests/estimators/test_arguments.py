@@ -106,7 +106,7 @@ def sweep(call, good, extra):
 @pytest.mark.parametrize("name", CALLS)
 def test_a_call_works_or_raises_input_error(name, good, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("crowdfast._evaluation.html_report._picture", lambda *_: "")  # slow to draw
+    monkeypatch.setattr("crowdfast._evaluation.page_writer._picture", lambda *_: "")  # slow to draw
     sweep(CALLS[name], good, good.optional.get(name, {}))
 
 

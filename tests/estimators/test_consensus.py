@@ -105,7 +105,7 @@ def test_twenty_agreeing_votes_say_more_than_two():
 def test_calibrated_on_independent_workers(n_classes, n_workers, n_votes):
     crowd, model = cf.simulate(10_000, n_workers, n_classes, n_votes), Consensus()
     found = scores(model, crowd)
-    assert found.ece < 0.04
+    assert found.confidence == pytest.approx(found.accuracy, abs=0.04)
     assert found.accuracy > scores(cf.DawidSkene(), crowd).accuracy - 0.005
     assert model.correlation_ < 0.02
     assert model.leaders_.empty
@@ -234,7 +234,7 @@ def test_public_sets(data):
             score(model.fit_predict_proba(votes), truth)
             for model in (Consensus(), cf.MajorityVote())
         )
-        assert found.accuracy > majority.accuracy - 0.025, name
+        assert found.accuracy > majority.accuracy - 0.02, name
         assert found.log_loss < majority.log_loss, name
 
 

@@ -34,13 +34,14 @@ class Learned(NamedTuple):
     doubt: float
 
 
-LEARNED = Learned(model=0.22, votes=1.45, rarity=-0.12, doubt=30.0)
+LEARNED = Learned(model=0.21, votes=1.46, rarity=-0.12, doubt=44.0)
 
 _SOURCES = 5, 100  # the range that the public sets cover well
 _FLOOR = 0.01  # the model is never trusted to be surer than this
 _PSEUDO_VOTES = 2.0
+_OPTIMISM = 5.0  # a worker's votes confirm themselves by this over their number and the classes
 _UNPROVEN = 0.7  # the weight of a model that stands alone, until independence is shown
-_RARE = 3.0  # a class that has under 1 / this of an even share of votes gets less of those two
+_RARE = 2.0  # a class that has under 1 / this of an even share of votes gets less of those two
 _PUBLIC_CLASSES = 16  # past this many, further classes share the probability of those without votes
 _AT_CHANCE = 0.25  # the votes' weight where they agree only by chance: enough to order the labels
 _TELLING_GOLD = 30  # fair gold tasks that say more than the votes' agreement does
@@ -53,6 +54,7 @@ class Setting(NamedTuple):
     #: Each class's share of the votes.
     shares: Floats
     n_sources: int
+    n_votes: float
     #: Whether the workers are a panel of rules, and whether they cannot be told apart.
     panel: bool
     anonymous: bool
@@ -113,13 +115,14 @@ class Blend:
         base = even if panel or not model + credit else np.minimum(even, _RARE * shares)
         # In a large crowd the fits differ over who is skilled, and in a small one over the truth.
         few = math.sqrt(np.clip(setting.n_sources, *_SOURCES))
-        doubt = learned.doubt * max(checks.disputed, rivalry / 2) / few
+        doubt = learned.doubt * max(checks.disputed, rivalry / 3) / few
+        optimism = _OPTIMISM * setting.n_sources / (n_classes * max(1, setting.n_votes))
         return cls(
             checks.correlation,
             doubt,
             model,
             votes,
-            credit * (_UNPROVEN + (1 - _UNPROVEN) * sure) / (1 + checks.disputed),
+            credit * (_UNPROVEN + (1 - _UNPROVEN) * sure) / (1 + checks.disputed + optimism),
             _FLOOR * (1 - sure) ** 2 * base + 1e-12,
             _PSEUDO_VOTES * base,
             rarity * np.log(np.maximum(shares, even / _RARE)) / (1 + doubt),

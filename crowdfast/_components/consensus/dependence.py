@@ -27,6 +27,7 @@ _TESTABLE = 1 / 6  # the visible share with three votes a task
 _FEW_TASKS = 1000  # with so many, a model that passes the test gets half the credit
 _NEEDED = 2.0  # the Bayes factor from which independence starts to be believed
 _SLIGHT = 0.1  # a kappa under this, and within two standard errors of 0, is chance
+_NEAR_TIE = 0.4  # of a vote
 _TELLING = 20.0  # pairs of votes that chance would set at odds; with fewer, kappa says nothing
 _OVERFIT = 0.04  # the residual correlation that independent workers leave, times their mean votes
 
@@ -169,8 +170,8 @@ def count_disputes(rows: Rows, posterior: Floats, cells: Cells, weights: Floats)
     """
     table, shares = tally_table(cells, 2 * weights.take(cells.worker)), np.empty(posterior.shape)
     passes.infer(rows, shares, table, np.zeros(table.shape[1]), shares=True)
-    # Of labels that tie, the model's favourite wins.
-    shares += 1e-6 * posterior
+    # Of labels that nearly tie, the model's favourite wins.
+    shares += posterior * (_NEAR_TIE / np.maximum(1, np.diff(rows.offsets)))[:, None]
     starts = np.arange(len(rows)) * cells.n_classes
     own, other = (posterior.take(starts + passes.choose(each)[0]) for each in (posterior, shares))
     return float(repeats(rows) @ ((1 + own) / 2 - other))

@@ -58,9 +58,17 @@ class GoldTasks:
         return bool(right_votes(fair, cells) < by_chance - 1.5 * np.sqrt(by_chance))
 
     def calibrate(
-        self, fitting: Fitting, blend: Blend, earlier: Correction | None, unvoted: Floats
+        self,
+        fitting: Fitting,
+        blend: Blend,
+        earlier: Correction | None,
+        unvoted: Floats,
+        lost: bool,
     ) -> tuple[Correction | None, Floats]:
-        """Return the correction, and for each gold task probabilities that did not see its gold."""
+        """Return the correction, and for each gold task probabilities that did not see its gold.
+
+        If the votes alone were `lost`, agreeing only by chance, gold may move the blend further.
+        """
         cells, merged = fitting.cells, fitting.merger.rows(self.rows)
         rows, fair = merged.take(self.chosen), self.fair is not None
         logits = np.empty((len(rows), cells.n_classes))
@@ -76,7 +84,7 @@ class GoldTasks:
         if fair:
             correction = earlier or Correction.none(cells.n_workers, cells.n_classes)
             inputs -= inputs.mean(axis=1, keepdims=True)
-            trust = 1 - 0.7 * blend.sure_weight  # a model that votes bear out needs less mending
+            trust = 2 if lost else 1 - 0.7 * blend.sure_weight
             correction, found = correction.updated(rows, cells, logits, inputs, trust)
         # The others have no votes, or are a few among thousands.
         terms = correction.terms if correction else None

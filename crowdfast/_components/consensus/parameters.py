@@ -16,6 +16,7 @@ from crowdfast._components.consensus.fitting import Crowd
 from crowdfast._components.consensus.merging import Merger, Sources
 from crowdfast._components.consensus.pooling import PooledParameters, extended
 from crowdfast._components.consensus.rules import Rules
+from crowdfast._components.sampling import repeats
 from crowdfast._components.trust import Trust
 from crowdfast._data.cells import Cells
 from crowdfast._engine.batch import Batch
@@ -23,6 +24,12 @@ from crowdfast._engine.model import AnnotatorParameters, Parameters, class_share
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
+
+_RARE = 0.15  # of an even share of the tasks
+_SLACK, _FEW = (
+    1.2,
+    10.0,
+)  # the factor, and the tasks, by which a rare class may pass the model's own
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +78,24 @@ class ConsensusParameters(Parameters):
     def infer(self, batch: Batch) -> Any:
         return self._filled(batch)[0]
 
+    def restrained(self, cells: Cells, probe: Rows) -> Blend:
+        """Return the blend, with rare classes held down to about the model's prevalence.
+
+        Doubt spreads probability to the other classes, which for a rare one is more than its own.
+        `probe` is a sample of the sources' votes, on `cells`.
+        """
+        blend, fits = self.blend, self.fits
+        rare = fits.prevalence * len(fits.prevalence) < _RARE
+        if self.panel or not (rare.any() and blend.model_weight):
+            return blend
+        tables, weights = calibration(fits, cells, blend, None, self.unvoted), repeats(probe)
+        posterior = tables.posterior(replace(probe, gold=None), fits.evidence(cells))
+        most, factors = _SLACK * fits.prevalence * weights.sum() + _FEW, np.ones(len(rare))
+        for _ in range(3):
+            totals = factors * ((weights / (posterior @ factors)) @ posterior)
+            factors[rare] = np.minimum(1, factors * most / (totals + 1e-9))[rare]
+        return replace(blend, offsets=blend.offsets + np.log(factors))
+
     def with_prevalence(self, batch: Batch) -> tuple[ConsensusParameters, Any]:
         """Return the posterior, with its mean as the prevalence and as an unvoted task's."""
         posterior, (totals, n_blank) = self._filled(batch)
@@ -103,7 +128,8 @@ def uncorrected(
     pooled = fits.annotators
     shares = class_shares(pooled.cells.by_label(pooled.counts @ np.ones(len(fits.prevalence))))
     n_sources = int(np.count_nonzero(sources.leaders < 0))
-    setting = Setting(shares, n_sources, rules.panel, not sources.merges, rivalry, gold.n_fair)
+    sizes = n_sources, float(pooled.counts.sum())
+    setting = Setting(shares, *sizes, rules.panel, not sources.merges, rivalry, gold.n_fair)
     blend = Blend.of(checks, setting)
     # Rules' silences repeat one another, so all of them together count for half.
     unvoted = fits.prevalence * np.exp((silence := fits.assignment.silence) / 2 - silence.max() / 2)

@@ -117,7 +117,7 @@ class Job:
 
         statistics, annotators = by_worker(self.batch, self.earlier, fitting)
         checks = known.checks.plus(_checks(fitting, probe))
-        parameters = self._calibrated(fitting, statistics, annotators, checks, story, gold)
+        parameters = self._calibrated(fitting, statistics, annotators, checks, story, gold, probe)
         parameters, posterior = parameters.with_prevalence(batch)
         parameters, posterior = self._with_prior(parameters, posterior, gold)
         return Fit(statistics, parameters, posterior, fitting.convergence)
@@ -177,16 +177,20 @@ class Job:
         checks: Checks,
         story: Story,
         gold: GoldTasks | None,
+        probe: Rows,
     ) -> ConsensusParameters:
         correction, check = self.known.correction, GoldCheck(self.known.n_fair)
         if gold:
             check = GoldCheck(check.n_fair + len(gold.fair or ()), gold.problem)
         fits = fitting.sources, fitting.crowd, fitting.rules
         parameters = uncorrected(statistics, annotators, *fits, checks, story.rivalry, check)
+        parameters = replace(parameters, blend=parameters.restrained(fitting.cells, probe))
         held_out = None
         if gold:
-            plain = replace(parameters.blend, overrule=1.0)
-            correction, held_out = gold.calibrate(fitting, plain, correction, parameters.unvoted)
+            plain, lost = replace(parameters.blend, overrule=1.0), checks.at_chance
+            correction, held_out = gold.calibrate(
+                fitting, plain, correction, parameters.unvoted, lost
+            )
         return replace(parameters, correction=correction, rivals=story.rivals, held_out=held_out)
 
 

@@ -42,7 +42,7 @@ from crowdfast._estimators.saved.version_2 import (
     parameters_of,
 )
 
-_TYPICAL_DISPUTES = 0.08  # version 1 did not count them; this is the public sets' mean
+_TYPICAL_DISPUTES = 0.06  # version 1 did not count them; this is the public sets' mean
 
 _RULES = Array("workers", low=-1, below="classes")
 _PROFILES = Record(Profiles, crowd=BY_LABEL, odds=BY_WORKER, rules=_RULES, strength=NUMBER)

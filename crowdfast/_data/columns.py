@@ -103,7 +103,8 @@ def encode(source: Any, name: str) -> Column:
     if isinstance(source, pa.Array | pa.ChunkedArray):
         return _encode_arrow(pa.chunked_array(getattr(source, "chunks", [source])), name)
     if isinstance(source.dtype, np.dtype):
-        return _encode_numpy(np.asarray(source), name)
+        array = source.to_numpy() if isinstance(source, pd.Series) else np.asarray(source)
+        return _encode_numpy(array, name)
     if isinstance(source.dtype, pd.CategoricalDtype):
         return _look_up(source.array.codes, source.dtype.categories, name)
     if isinstance(source.array, pd.arrays.ArrowExtensionArray):

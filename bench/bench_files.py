@@ -14,8 +14,7 @@ from pyarrow import csv, json, parquet
 
 import crowdfast as cf
 from bench.timing import best_time, seconds
-from crowdfast._cli.aggregate import aggregate
-from crowdfast._cli.reading import Reading
+from crowdfast._cli import app
 from crowdfast._io import read_features
 
 ROLES = ["task", "worker", "label"]
@@ -90,7 +89,7 @@ def test_file_to_file(large, tmp_path, report):
 
 
 def aggregate_here(path, out):
-    aggregate.__wrapped__(Reading([path]), out, "dawid-skene")
+    app(["aggregate", path, "-o", str(out), "--model", "dawid-skene"], standalone_mode=False)
 
 
 @pytest.mark.parametrize(

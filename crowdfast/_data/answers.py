@@ -240,7 +240,7 @@ def _refuse_joined(label: Column) -> None:
         suspects = [
             text
             for text, options in zip(joined, sets, strict=True)
-            if len(options) > 1 and options <= alone
+            if len(options) > 1 and (options & alone if separator in "|\n" else options <= alone)
         ]
         if suspects or len({*sets}) < len({*map(tuple, joined.values())}):
             raise Doubt(

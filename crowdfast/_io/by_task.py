@@ -11,7 +11,7 @@ import pandas as pd
 from crowdfast._data.joining import combine
 from crowdfast._data.matching import example, locate
 from crowdfast._data.options import ROW, Names, ReadOptions
-from crowdfast._io.layouts.row_ids import named_like_ids
+from crowdfast._io.layouts.id_columns import named_like_ids
 from crowdfast._io.names import listed
 from crowdfast._io.numbers import as_numbers, has_number
 from crowdfast._io.sheet import Sheet

@@ -11,6 +11,7 @@ from crowdfast._data.answers import parse_numbers
 from crowdfast._data.columns import Column
 from crowdfast._data.joining import number_rows
 from crowdfast._data.options import FILE, NOBODY, ReadOptions
+from crowdfast._io.layouts.id_columns import named_like_ids
 from crowdfast._io.layouts.parts import (
     agreement,
     completing,
@@ -19,7 +20,6 @@ from crowdfast._io.layouts.parts import (
     n_distinct,
     varies_within,
 )
-from crowdfast._io.layouts.row_ids import named_like_ids
 from crowdfast._io.names import is_derived
 from crowdfast._io.sheet import Sheet
 from crowdfast._utils.arrays import Codes

@@ -10,10 +10,10 @@ import numpy as np
 from crowdfast._data.columns import Column
 from crowdfast._data.options import FILE, NOBODY, ROW, ReadOptions
 from crowdfast._io.layouts import families
+from crowdfast._io.layouts.counted import WEIGHTS, likely_classes
+from crowdfast._io.layouts.id_columns import named_like_ids
 from crowdfast._io.layouts.parts import agreement, is_unique, n_distinct, split_cells
-from crowdfast._io.layouts.raters import sharing_labels
-from crowdfast._io.layouts.row_ids import named_like_ids
-from crowdfast._io.layouts.tallies import WEIGHTS, likely_classes
+from crowdfast._io.layouts.surveys import sharing_labels
 from crowdfast._io.long_proposals import could_be_labels, propose_long
 from crowdfast._io.names import is_derived, key, vocabulary, words
 from crowdfast._io.nesting import Field

@@ -13,7 +13,7 @@ import pyarrow as pa
 from crowdfast._data.options import FILE, ReadOptions
 from crowdfast._data.plain import are_paths
 from crowdfast._io.formats import open_files
-from crowdfast._io.formats.memory import open_table
+from crowdfast._io.formats.in_memory import open_table
 from crowdfast._io.sheet import Sheet, check_size
 from crowdfast._io.source import File, read_files
 from crowdfast._io.text import end_to_end, from_cells

@@ -276,3 +276,17 @@ def test_often_choosing_nothing_could_be_an_answer(save, advice):
     path = save("item,rater,has.cat,has.dog\n1,a,1,0\n1,b,0,0\n1,c,0,0\n2,a,0,1\n")
     assert advice(path, "choose nothing") == [{"kind": "multilabel"}, {"kind": "nominal"}]
     assert [len(cf.read_votes(path, kind=kind)) for kind in ("multilabel", "nominal")] == [4, 2]
+
+
+def test_objects_keyed_by_many_workers():
+    records = [{"id": i, "labels": {f"w{i}": "a", f"w{i + 1}": "b"}} for i in range(300)]
+    votes = cf.read_votes(records)
+    assert (len(votes), votes.n_tasks, len(votes.workers)) == (600, 300, 301)
+
+
+@pytest.mark.parametrize("labels", [["a|b", "b", "c|a|d"], ["a, b", "a", "b"], ["a;b", "b;a"]])
+def test_labels_that_join_choices_are_refused(labels):
+    table = {"task": [1] * len(labels), "worker": range(len(labels)), "label": labels}
+    with pytest.raises(cf.InputError, match="could be several choices"):
+        cf.Votes(table)
+    assert len(cf.Votes(table, kind="nominal").classes) == len(labels)

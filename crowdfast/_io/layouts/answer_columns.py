@@ -133,6 +133,10 @@ def opened(sheet: Sheet, column: int, role: str = "label") -> int:
 
 def _parallel_lists(sheet: Sheet) -> list[int]:
     """Return the lists named like workers and like labels, if there is just one of each."""
+    for keys in sheet.matching("*.key"):  # an object keyed by many workers is a list of pairs
+        stem = sheet.header[keys].removesuffix(".key")
+        if sheet.depth(keys) and words(stem)[-1:] and words(stem)[-1] in {*_VOTES, "labels"}:
+            return [keys, *sheet.exactly(f"{stem}.value")] * sheet.has(f"{stem}.value")
     plural = {i: words(sheet.header[i]) for i in sheet.columns if i not in sheet.parents}
     found: dict[str | None, list[int]] = {"worker": [], "label": []}
     for i, own in plural.items():

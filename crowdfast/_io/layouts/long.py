@@ -10,6 +10,7 @@ from crowdfast._data.vote_table import ROLES
 from crowdfast._io.headings import Headings
 from crowdfast._io.layouts import misreadings
 from crowdfast._io.layouts.answer_columns import candidates, labels_and_worker, opened, unlike
+from crowdfast._io.layouts.id_columns import named_like_ids, row_ids
 from crowdfast._io.layouts.parts import (
     AS_GOLD,
     is_unique,
@@ -21,7 +22,6 @@ from crowdfast._io.layouts.question_columns import (
     question_column,
 )
 from crowdfast._io.layouts.roles import Plan, Questions, only, read_plan
-from crowdfast._io.layouts.row_ids import named_like_ids, row_ids
 from crowdfast._io.names import key
 from crowdfast._io.sheet import Sheet, is_packed
 

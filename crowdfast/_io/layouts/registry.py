@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from crowdfast._data.options import ReadOptions
 from crowdfast._data.vote_table import ROLES
-from crowdfast._io.layouts import keyed, long, raters, tallies, wide
+from crowdfast._io.layouts import counted, keyed, long, surveys, wide
 from crowdfast._io.layouts.platforms import (
     appen,
     argilla,
@@ -56,9 +56,9 @@ PLATFORMS = (
 )
 #: Plain tables, which are known by their columns' names. The last takes whatever is left.
 GENERAL = (
-    Layout("counts", tallies.read_counts),
-    Layout("patterns", tallies.read_patterns),
-    Layout("raters", raters.read, raters.recognises),
+    Layout("counts", counted.read_counts),
+    Layout("patterns", counted.read_patterns),
+    Layout("raters", surveys.read, surveys.recognises),
     Layout("wide", wide.read, wide.recognises),
     Layout("long", long.read),
 )

@@ -15,10 +15,10 @@ from crowdfast._data.joining import combine, join_columns
 from crowdfast._data.options import ROW, ReadOptions
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._io.layouts import families
+from crowdfast._io.layouts.id_columns import row_ids
 from crowdfast._io.layouts.parts import AS_GOLD, flattened, is_unique
 from crowdfast._io.layouts.question_columns import by_question, question_column
 from crowdfast._io.layouts.roles import Questions, by_task
-from crowdfast._io.layouts.row_ids import row_ids
 from crowdfast._io.layouts.wide_checks import check_ids, find_workers
 from crowdfast._io.names import is_derived, listed
 from crowdfast._io.sheet import Sheet

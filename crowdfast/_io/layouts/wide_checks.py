@@ -16,8 +16,8 @@ from crowdfast._data.columns import Column
 from crowdfast._data.matching import fold, whole_number
 from crowdfast._data.options import ROW
 from crowdfast._io.layouts import families
+from crowdfast._io.layouts.counted import WEIGHTS, refuse_tallies
 from crowdfast._io.layouts.parts import agreement
-from crowdfast._io.layouts.tallies import WEIGHTS, refuse_tallies
 from crowdfast._io.names import is_criterion, key, role_of
 from crowdfast._io.sheet import Sheet
 from crowdfast._io.spellings import MAX_SPELLINGS

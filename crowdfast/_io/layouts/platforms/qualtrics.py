@@ -7,8 +7,8 @@ import re
 import numpy as np
 
 from crowdfast._data.options import ReadOptions
-from crowdfast._io.layouts.raters import read_survey
 from crowdfast._io.layouts.roles import Plan, Questions, Withdrawal, only, pick_worker
+from crowdfast._io.layouts.surveys import read_survey
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet
 

@@ -14,9 +14,9 @@ from crowdfast._data.matching import example
 from crowdfast._data.options import ROW, ReadOptions
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._io.layouts import families
+from crowdfast._io.layouts.id_columns import named_like_ids, row_ids
 from crowdfast._io.layouts.parts import choice_names, is_unique
 from crowdfast._io.layouts.roles import Plan, Questions, read_one
-from crowdfast._io.layouts.row_ids import named_like_ids, row_ids
 from crowdfast._io.names import is_derived, key, vocabulary, words
 from crowdfast._io.nesting import Field
 from crowdfast._io.sheet import Sheet

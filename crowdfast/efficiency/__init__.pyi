@@ -5,8 +5,8 @@ from .formulas import asymptotic_error_rate as asymptotic_error_rate
 from .formulas import bayes_error as bayes_error
 from .formulas import relative_efficiency as relative_efficiency
 from .formulas import supervision_index as supervision_index
-from .planning import Plan as Plan
 from .planning import plan as plan
+from .plans import Plan as Plan
 from .simulation import simulate_sample as simulate_sample
 from .supervisors import Beta as Beta
 from .supervisors import Flip as Flip

@@ -12,7 +12,7 @@ from crowdfast._components.supervisors.sources import Beta
 from crowdfast._evaluation.plots import axes_or_new
 from crowdfast._utils.validation import as_list, check_kind, check_number
 from crowdfast.efficiency.formulas import relative_efficiency
-from crowdfast.efficiency.planning import Plan
+from crowdfast.efficiency.plans import Plan
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,6 +24,30 @@ def plot_beta_distributions(
     """Draw the distribution of a soft label in each class: Krishnan and Nandy's Figure 1.
 
     The further apart a supervisor's two curves lie, the more its labels say.
+
+    Parameters
+    ----------
+    supervisors : sequence of Beta
+        Each gets a pair of curves.
+    ax : Axes, optional
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        Where it was drawn.
+
+    References
+    ----------
+    Krishnan and Nandy (1990). Efficiency of discriminant analysis when initial samples are
+    classified stochastically. Pattern Recognition 23(5), 529-537.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from crowdfast.efficiency import Beta, plot_beta_distributions
+    >>> len(plot_beta_distributions([Beta(2, 4)], ax=Figure().subplots()).lines)
+    2
     """
     ax, z = axes_or_new(ax), np.linspace(0, 1, 201)
     for one in as_list(supervisors):
@@ -49,6 +73,32 @@ def plot_efficiency_by_index(
 
     There is a point for each Beta(m, n) with m ≤ n from 1 to 5. They do not lie on one curve,
     since the index is only a guide.
+
+    Parameters
+    ----------
+    prevalence, n_features
+        As for `relative_efficiency`, but single numbers.
+    deltas : sequence of float
+        The distances between the classes. Each gets a line.
+    ax : Axes, optional
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        Where it was drawn.
+
+    References
+    ----------
+    Krishnan and Nandy (1990). Efficiency of discriminant analysis when initial samples are
+    classified stochastically. Pattern Recognition 23(5), 529-537.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from crowdfast.efficiency import plot_efficiency_by_index
+    >>> len(plot_efficiency_by_index(deltas=[2, 3], ax=Figure().subplots()).lines)
+    2
     """
     ax, supervisors = axes_or_new(ax), Beta(*np.add(np.triu_indices(5), 1))
     order = np.argsort(supervisors.index, kind="stable")
@@ -64,7 +114,28 @@ def plot_efficiency_by_index(
 
 
 def plot_error_by_budget(plan: Plan, ax: Axes | None = None) -> Axes:
-    """Draw the expected error of each of a plan's options, against the money spent."""
+    """Draw the expected error of each of a plan's options, against the money spent.
+
+    Parameters
+    ----------
+    plan : Plan
+        What `plan` returned.
+    ax : Axes, optional
+        Where to draw; by default, on a new figure.
+
+    Returns
+    -------
+    Axes
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from crowdfast.efficiency import plan, plot_error_by_budget
+    >>> found = plan(prevalence=0.5, delta=2, n_features=10, expert_price=1)
+    >>> plot_error_by_budget(found, ax=Figure().subplots()).get_xlabel()
+    'Budget'
+    """
     check_kind("plan", plan, Plan)
     ax, least = axes_or_new(ax), plan.table["cost"].min()
     least = least if np.isfinite(least) else 1.0

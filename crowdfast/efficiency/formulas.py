@@ -35,10 +35,42 @@ def relative_efficiency(
 ) -> Any:
     """Return how many perfectly labelled items one of this supervisor's is worth: Eff_p.
 
-    At 0.78, 100 items with these labels train as good a classifier as 78 with true ones.
-    `n_features` may be infinite, and a supervisor of None means no labels. The quadrature is
-    refined until its estimate of the absolute error is under `tol`, or rounding stops it; with
-    `return_error`, the result is (efficiency, that estimate).
+    At 0.78, 100 items with these labels train as good a classifier as 78 with true ones. Every
+    argument broadcasts, the supervisor's parameters too.
+
+    Parameters
+    ----------
+    supervisor : Supervisor or None
+        The source of labels. None means no labels.
+    prevalence : float or array
+        The share of class 1.
+    delta : float or array
+        The Mahalanobis distance between the classes.
+    n_features : int or array
+        The number of features, which may be infinite.
+    tol : float
+        The quadrature is refined until its estimate of the absolute error is under this, or
+        rounding stops it.
+    return_error : bool
+        Whether to return that estimate too.
+    n_threads : int, optional
+        At most this many threads; by default, the process's CPU allowance.
+
+    Returns
+    -------
+    float or ndarray
+        The efficiency, from 0 to 1; with `return_error`, a pair of it and its error.
+
+    References
+    ----------
+    Krishnan and Nandy (1990). Efficiency of discriminant analysis when initial samples are
+    classified stochastically. Pattern Recognition 23(5), 529-537.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Beta, relative_efficiency
+    >>> round(relative_efficiency(Beta(2, 4), prevalence=0.9, delta=2), 4)
+    0.4929
     """
     family, parameters = _resolve(supervisor).for_kernel()
     tol = check_number("tol", tol, 1e-16, 0.1)
@@ -71,7 +103,29 @@ def asymptotic_error_rate(
     tol: float = 1e-10,
     n_threads: int | None = None,
 ) -> Any:
-    """Return AER: trained on N items, the classifier errs about AER / N more than the best one."""
+    """Return AER: trained on N items, the classifier errs about AER / N more than the best one.
+
+    Parameters
+    ----------
+    supervisor, prevalence, delta, n_features, tol, n_threads
+        As for `relative_efficiency`.
+
+    Returns
+    -------
+    float or ndarray
+        The asymptotic error rate.
+
+    References
+    ----------
+    Krishnan and Nandy (1990). Efficiency of discriminant analysis when initial samples are
+    classified stochastically. Pattern Recognition 23(5), 529-537.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Beta, asymptotic_error_rate
+    >>> round(asymptotic_error_rate(Beta(2, 4), prevalence=0.9, delta=2), 4)
+    0.5187
+    """
     share, delta, p = population(prevalence, delta, n_features)
     efficiency = relative_efficiency(supervisor, share, delta, p, tol=tol, n_threads=n_threads)
     delta = np.clip(delta, 1e-50, 1e50)  # keeps the powers below finite
@@ -87,7 +141,26 @@ def asymptotic_error_rate(
 
 
 def bayes_error(prevalence: ArrayLike, delta: ArrayLike) -> Any:
-    """Return the error rate of the best classifier, which no number of labels can beat."""
+    """Return the error rate of the best classifier, which no number of labels can beat.
+
+    Parameters
+    ----------
+    prevalence : float or array
+        The share of class 1.
+    delta : float or array
+        The Mahalanobis distance between the classes.
+
+    Returns
+    -------
+    float or ndarray
+        The share of items that it gets wrong.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import bayes_error
+    >>> round(bayes_error(prevalence=0.5, delta=2), 4)
+    0.1587
+    """
     from scipy.special import ndtr
 
     share, delta, _ = population(prevalence, delta, 1)
@@ -97,7 +170,29 @@ def bayes_error(prevalence: ArrayLike, delta: ArrayLike) -> Any:
 
 
 def supervision_index(supervisor: Supervisor | None) -> Any:
-    """Return a rough one-number guide to a supervisor's worth: see `Supervisor.index`."""
+    """Return a rough one-number guide to a supervisor's worth: see `Supervisor.index`.
+
+    Parameters
+    ----------
+    supervisor : Supervisor or None
+        The source of labels. None means no labels.
+
+    Returns
+    -------
+    float or ndarray
+        From 0, for labels that say nothing, to infinity for perfect ones.
+
+    References
+    ----------
+    Krishnan and Nandy (1990). Efficiency of discriminant analysis when initial samples are
+    classified stochastically. Pattern Recognition 23(5), 529-537.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Beta, supervision_index
+    >>> supervision_index(Beta(1, 3))
+    1.0
+    """
     return _plain(_resolve(supervisor).index)
 
 

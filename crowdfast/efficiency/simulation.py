@@ -26,7 +26,37 @@ def simulate_sample(
     n_items: int,
     seed: int | np.random.Generator | None = None,
 ) -> Simulated:
-    """Draw items from N(∓delta/2 along the first feature, I), and have a supervisor label them."""
+    """Draw items from N(∓delta/2 along the first feature, I), and have a supervisor label them.
+
+    Parameters
+    ----------
+    supervisor : Supervisor
+        The source of labels.
+    prevalence : float
+        The share of class 1.
+    delta : float
+        The Mahalanobis distance between the classes.
+    n_features, n_items : int
+        The size of the sample.
+    seed : int or Generator, optional
+        The random seed.
+
+    Returns
+    -------
+    X : ndarray
+        Items × features.
+    y : ndarray
+        The supervisor's reports, as `StochasticLDA.fit` takes them.
+    truth : ndarray
+        Whether each item is in class 1.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Panel, simulate_sample
+    >>> X, votes, truth = simulate_sample(Panel(0.8, 0.7, n_votes=3), 0.5, 2, 4, 100, seed=0)
+    >>> X.shape, votes.shape
+    ((100, 4), (100, 3))
+    """
     if not isinstance(supervisor, Supervisor) or np.ndim(supervisor.index):
         raise InputError(f"a sample needs one supervisor, such as Beta(2, 4), not {supervisor!r}")
     rng = seeded(seed)

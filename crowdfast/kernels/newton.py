@@ -17,8 +17,33 @@ from crowdfast.kernels.vote_likelihoods import real_numbers
 def gradient_hessian(X: ArrayLike, mu: ArrayLike, w: ArrayLike) -> tuple[Floats, Floats]:
     """Return g = Σ (μ - p) x and H = -Σ p (1 - p) x xᵀ, where p = σ(w·x).
 
-    `X` is samples × features, and `mu` each sample's probability of class 1. Newton's step is
-    w - H⁻¹ g. There is no intercept: add a column of ones for one.
+    Newton's step is w - H⁻¹ g. There is no intercept: add a column of ones for one.
+
+    Parameters
+    ----------
+    X : array
+        Samples × features.
+    mu : array
+        Each sample's probability of class 1.
+    w : array
+        A weight for each feature.
+
+    Returns
+    -------
+    g, H : ndarray
+        The gradient and the Hessian of the expected log-likelihood.
+
+    References
+    ----------
+    Raykar, Yu, Zhao, Valadez, Florin, Bogoni and Moy (2010). Learning from crowds. Journal of
+    Machine Learning Research 11, 1297-1322.
+
+    Examples
+    --------
+    >>> from crowdfast.kernels import gradient_hessian
+    >>> g, H = gradient_hessian([[1.0], [2.0]], mu=[0, 1], w=[0])
+    >>> g.tolist(), H.tolist()
+    ([0.5], [[-1.25]])
     """
     matrix, mu, w = real_numbers("X", X), real_numbers("mu", mu), real_numbers("w", w)
     if (

@@ -1,10 +1,4 @@
-"""The two-class E-step and M-step terms for each sample, to embed in other EM loops.
-
-`Y` is tasks × workers, with 0, 1, and NaN for no vote. `alpha` and `beta` are each worker's
-sensitivity and specificity when answering alone. `leaders[j]` is the column that worker j follows,
-or -1. `copy_rates[j]` is how often j copies; None ties it to the leader's accuracy on the label
-that the leader gave.
-"""
+"""The two-class E-step and M-step terms for each sample, to embed in other EM loops."""
 
 from typing import Any
 
@@ -28,7 +22,37 @@ def log_ab(
     leaders: ArrayLike | None = None,
     copy_rates: ArrayLike | None = None,
 ) -> tuple[Floats, Floats]:
-    """Return log a and log b: each task's log P(votes | class 1) and log P(votes | class 0)."""
+    """Return log a and log b: each task's log P(votes | class 1) and log P(votes | class 0).
+
+    Parameters
+    ----------
+    Y : array
+        Tasks × workers, with 0, 1, and NaN for no vote.
+    alpha, beta : float or array
+        Each worker's sensitivity and specificity when answering alone.
+    leaders : array of int, optional
+        The column that each worker follows, or -1. By default, all are independent.
+    copy_rates : float or array, optional
+        How often each copies. By default it is the leader's accuracy on the label that they gave.
+
+    Returns
+    -------
+    log_a, log_b : ndarray
+        A number for each task.
+
+    References
+    ----------
+    Raykar, Yu, Zhao, Valadez, Florin, Bogoni and Moy (2010). Learning from crowds. Journal of
+    Machine Learning Research 11, 1297-1322.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from crowdfast.kernels import log_ab
+    >>> log_a, log_b = log_ab([[1, 1], [1, 0]], [0.9, 0.7], [0.8, 0.6], leaders=[-1, 0])
+    >>> np.exp([log_a, log_b]).round(3).tolist()
+    [[0.873, 0.027], [0.188, 0.012]]
+    """
     votes, alpha, beta, leaders, rates = _checked(Y, alpha, beta, leaders, copy_rates)
     table = np.empty((len(alpha), 3, 3, 2))
     _panel.fill_table(alpha, beta, leaders, rates, table)
@@ -54,8 +78,30 @@ def psi_phi(
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Return Ψ, Φ, r_1 and r_0 for each vote, where r_k is P(copied | votes, class k).
 
-    The M-step is α = Σ μ Ψ / Σ μ and β = Σ (1 - μ) Φ / Σ (1 - μ). Where there is no vote, Ψ and Φ
-    are NaN and r is 0. `printed` gives followers the paper's Ψ and Φ, which do not make an EM step.
+    The M-step is α = Σ μ Ψ / Σ μ and β = Σ (1 - μ) Φ / Σ (1 - μ).
+
+    Parameters
+    ----------
+    Y, alpha, beta, leaders, copy_rates
+        As for `log_ab`.
+    printed : bool
+        Whether to give followers the paper's Ψ and Φ, which do not make an EM step.
+
+    Returns
+    -------
+    psi, phi, r_1, r_0 : ndarray
+        Tasks × workers. Where there is no vote, Ψ and Φ are NaN and r is 0.
+
+    References
+    ----------
+    The paper on cooperative crowdsourcing that docs/cooperative.md cites and corrects.
+
+    Examples
+    --------
+    >>> from crowdfast.kernels import psi_phi
+    >>> psi, phi, r_1, r_0 = psi_phi([[1, 1]], [0.9, 0.7], [0.8, 0.6], [-1, 0], copy_rates=0.5)
+    >>> r_1.round(3).tolist()  # 0.5 / (0.5 + 0.5 × 0.7)
+    [[0.0, 0.588]]
     """
     votes, alpha, beta, leaders, rates = _checked(Y, alpha, beta, leaders, copy_rates)
     table = np.empty((len(alpha), 3, 3, 4))  # by worker, vote heard and vote given; 2 is none

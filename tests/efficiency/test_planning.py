@@ -12,6 +12,7 @@ from crowdfast.efficiency import (
     plot_beta_distributions,
     plot_efficiency_by_index,
     plot_error_by_budget,
+    relative_efficiency,
     simulate_sample,
 )
 
@@ -75,7 +76,43 @@ def test_a_pilot_gives_the_true_plan_within_its_intervals(source, price):
     for name in ("efficiency", "items", "cost"):
         low, high = table[f"{name}_low"], table[f"{name}_high"]
         assert truth[name].between(low, high).all()
-        assert (high < 1.4 * low).all()
+        assert "crowd" in source or (high < 1.4 * low).all()  # votes may hide shared errors
+
+
+def misled_pilot(share):
+    """Return a pilot on a share of whose items all five votes follow the wrong class."""
+    rng, (X, _, truth) = np.random.default_rng(0), simulate_sample(Flip(0), 0.5, 1, 10, 2000, 0)
+    seen = truth != (rng.random(2000) < share)
+    return X, Panel(0.8, 0.8, n_votes=5).draw(seen, rng), truth.astype(int)
+
+
+@pytest.mark.parametrize("share", [0, 0.15])
+def test_gold_measures_the_errors_that_a_crowd_shares(share):
+    X, Y, truth = misled_pilot(share)
+    options = {"vote_price": 1, "max_votes": 25, "excess_error": 0.001, "n_bootstrap": 0}
+    result = plan(X, Y, true_labels=truth, **options)
+    assert result.setting.shared_errors == pytest.approx(share, abs=0.03)
+    # Endless votes give the class that the crowd sees, which is one label with that error rate.
+    at = result.setting
+    ceiling = relative_efficiency(Flip(at.shared_errors), at.prevalence, at.delta, 10)
+    assert result.table["efficiency"]["25 votes"] == pytest.approx(ceiling, abs=0.02)
+
+
+def test_a_real_crowds_intervals_hold_its_measured_efficiencies(data):
+    tasks, X, split = data.features("features/amazon_isbook")
+    votes, train = data.votes("features/amazon_isbook"), split == "train"
+    with pytest.warns(cf.CrowdfastWarning, match="far from"):
+        result = plan(X[train, :10], votes, tasks=tasks[train], vote_price=1, max_votes=3)
+    table, measured = result.table, np.array([0.65, 0.78, 0.82])  # by bench/efficiency_real.py
+    assert ((table["efficiency_low"] < measured) & (measured < table["efficiency_high"])).all()
+
+
+def test_a_pilot_may_have_more_features_than_items():
+    X, y, _ = simulate_sample(Panel(0.9, 0.9, n_votes=3), 0.5, 3, 400, 300, seed=0)
+    with pytest.warns(cf.CrowdfastWarning, match="extrapolated"):
+        result = plan(X, y, **PRICES, n_bootstrap=40)
+    assert result.bayes_error_low < stats.norm.cdf(-1.5) < result.bayes_error_high < 0.16
+    assert result.setting.n_features == 400 and "90% interval" in result.summary()
 
 
 def test_the_seed_fixes_the_intervals_and_hard_labels_are_one_vote():

@@ -10,7 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 
 import crowdfast as cf
-from crowdfast._components.regression.evidence import Spectrum
+from crowdfast._components.regression.penalty_search import Spectrum
 from crowdfast.efficiency import Perfect, simulate_sample
 
 KINDS = cf.RaykarClassifier, cf.CooperativeClassifier, cf.StochasticLDA

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from crowdfast._components.regression.evidence import Search, Spectrum
 from crowdfast._components.regression.logistic import Logistic
+from crowdfast._components.regression.penalty_search import Search, Spectrum
 from crowdfast._components.regression.scaling import Scaling
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import Stopping

@@ -26,12 +26,27 @@ _DENSE = 0.9  # the share of all possible votes at which a crowd counts as a pan
 class Panel(Supervisor):
     """Binary workers who all vote on every item, at rates that the learner has to estimate.
 
-    `Panel([0.8, 0.7], [0.75, 0.85])` is two named workers; there may be up to 20. `leaders` gives
-    each one's leader by position, or −1, and `copy_rates` how often each copies. Leaders without
-    copy rates mean the tied rate: a label is copied at the leader's accuracy on it.
+    Parameters
+    ----------
+    sensitivity, specificity : float or array
+        The chance of a right vote in class 1, and in class 0: one for each of up to 20 named
+        workers or, with `n_votes`, those of all.
+    leaders : sequence of int, optional
+        Each named worker's leader by position, or −1.
+    copy_rates : sequence of float, optional
+        How often each copies. Leaders without these mean the tied rate: a label is copied at the
+        leader's accuracy on it.
+    n_votes : int or array, optional
+        The votes on an item, if the workers are interchangeable. All three numbers then broadcast.
 
-    `Panel(0.8, 0.75, n_votes=3)` is three votes from interchangeable workers. In this form all
-    three numbers broadcast.
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Panel, relative_efficiency
+    >>> named = Panel([0.8, 0.7, 0.9], [0.75, 0.85, 0.6])
+    >>> round(relative_efficiency(named, prevalence=0.7, delta=2), 3)
+    0.391
+    >>> Panel(0.8, 0.75, n_votes=3)
+    Panel(sensitivity=0.8, specificity=0.75, n_votes=3)
     """
 
     def __init__(
@@ -63,6 +78,17 @@ class Panel(Supervisor):
         Up to 20 workers who answer nearly every task are named, with any leaders and copy rates.
         Any other crowd becomes interchangeable votes at its vote-weighted mean rates: as many as a
         task had on average, or `n_votes`.
+
+        Parameters
+        ----------
+        model : aggregator or classifier
+            Fitted to votes.
+        n_votes : int or array, optional
+            The votes on an item. Giving it makes any crowd interchangeable.
+
+        Returns
+        -------
+        Panel
         """
         # An estimator that is not fitted raises an InputError of its own.
         result = model.result_ if hasattr(type(model), "result_") else model

@@ -15,7 +15,23 @@ from crowdfast._utils.validation import within
 
 
 class Supervisor(ABC):
-    """How the labels of a training sample come about."""
+    """How the labels of a training sample come about.
+
+    It is the base of `Beta`, `LogisticNormal`, `Flip` and `Panel`. Each reports on an item
+    independently of its features, given its class. A parameter may be an array, which broadcasts
+    against the other arguments of `relative_efficiency`.
+
+    Attributes
+    ----------
+    index : float or ndarray
+        The supervision index.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Flip, Supervisor
+    >>> isinstance(Flip(0.1), Supervisor)
+    True
+    """
 
     def __repr__(self) -> str:
         shown = (
@@ -40,11 +56,41 @@ class Supervisor(ABC):
 
     @abstractmethod
     def draw(self, classes: Flags, rng: np.random.Generator) -> Floats:
-        """Simulate the reports on items of these true classes, as `StochasticLDA` takes them."""
+        """Simulate the reports on items of these true classes, as `StochasticLDA` takes them.
+
+        Parameters
+        ----------
+        classes : ndarray of bool
+            Whether each item is in class 1.
+        rng : Generator
+            The source of randomness.
+
+        Returns
+        -------
+        ndarray
+            A report, or a row of votes, for each item.
+        """
 
 
 class Beta(Supervisor):
-    """Soft labels: z is Beta(m, n) in class 0 and Beta(n, m) in class 1."""
+    """Soft labels: z is Beta(m, n) in class 0 and Beta(n, m) in class 1.
+
+    Parameters
+    ----------
+    m, n : float or array
+        The shapes. With m below n, a high z favours class 1; with the two equal, z says nothing.
+
+    References
+    ----------
+    Krishnan and Nandy (1990). Efficiency of discriminant analysis when initial samples are
+    classified stochastically. Pattern Recognition 23(5), 529-537.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Beta, relative_efficiency
+    >>> round(relative_efficiency(Beta(2, 4), prevalence=0.5, delta=2), 3)
+    0.475
+    """
 
     def __init__(self, m: ArrayLike, n: ArrayLike) -> None:
         self.m: Numbers = within("m", m, 1e-12, 1e12)
@@ -63,7 +109,21 @@ class Beta(Supervisor):
 
 
 class LogisticNormal(Supervisor):
-    """Soft labels: logit z is normal with deviation `sigma`, and mean ±shift/2 by class."""
+    """Soft labels: logit z is normal with deviation `sigma`, and mean ±shift/2 by class.
+
+    Parameters
+    ----------
+    shift : float or array
+        The gap between the classes' mean logits.
+    sigma : float or array
+        The standard deviation of the logit within a class.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import LogisticNormal, relative_efficiency
+    >>> round(relative_efficiency(LogisticNormal(2), prevalence=0.5, delta=2), 3)
+    0.538
+    """
 
     def __init__(self, shift: ArrayLike, sigma: ArrayLike = 1.0) -> None:
         self.shift: Numbers = within("shift", shift, -1e12, 1e12)
@@ -84,7 +144,19 @@ class LogisticNormal(Supervisor):
 
 
 class Flip(Supervisor):
-    """Hard labels, each wrong with probability `rate`, which the learner has to estimate."""
+    """Hard labels, each wrong with probability `rate`, which the learner has to estimate.
+
+    Parameters
+    ----------
+    rate : float or array
+        The chance that a label is wrong, in either class.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Flip, relative_efficiency
+    >>> round(relative_efficiency(Flip(0.1), prevalence=0.5, delta=2), 3)
+    0.576
+    """
 
     def __init__(self, rate: ArrayLike) -> None:
         self.rate: Numbers = within("rate", rate, 0, 1)
@@ -101,7 +173,14 @@ class Flip(Supervisor):
 
 
 class Perfect(Flip):
-    """An expert's labels: always right."""
+    """An expert's labels: always right.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Perfect, relative_efficiency
+    >>> round(relative_efficiency(Perfect(), prevalence=0.5, delta=2), 3)
+    1.0
+    """
 
     def __init__(self) -> None:
         super().__init__(0)
@@ -111,7 +190,14 @@ class Perfect(Flip):
 
 
 class Unsupervised(Flip):
-    """No labels, which are worth as much as a coin's."""
+    """No labels, which are worth as much as a coin's.
+
+    Examples
+    --------
+    >>> from crowdfast.efficiency import Unsupervised, relative_efficiency
+    >>> round(relative_efficiency(Unsupervised(), prevalence=0.5, delta=2), 3)
+    0.101
+    """
 
     def __init__(self) -> None:
         super().__init__(0.5)

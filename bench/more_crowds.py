@@ -1,4 +1,4 @@
-"""Further simulated crowds, written after the default model, with other set-ups and parameters."""
+"""Further simulated crowds, with other set-ups and parameters than those of crowds.py."""
 
 import numpy as np
 import pandas as pd

@@ -95,10 +95,11 @@ def test_what_gold_corrected_carries_to_later_batches(tmp_path):
 
 
 def test_held_out_probabilities_have_not_seen_their_gold():
-    crowd = cf.simulate(300, 150, 2, 3)
-    noise = pd.Series(np.random.default_rng(5).integers(2, size=300))
-    held_out = Consensus().fit(crowd.votes, noise).result_.parameters.held_out
-    assert np.mean(held_out.argmax(axis=1) == noise) < 0.57
+    crowd = cf.simulate(3000, 3000, 2, 3, accuracy=0.7)
+    model = Consensus().fit(crowd.votes, gold := crowd.truth[:1500])
+    others = np.mean(model.labels_[1500:] == crowd.truth[1500:])
+    held_out = model.result_.parameters.held_out.argmax(axis=1)
+    assert np.mean(held_out == gold) == pytest.approx(others, abs=0.04)
 
 
 @pytest.mark.parametrize(

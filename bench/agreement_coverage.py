@@ -67,7 +67,7 @@ def coverage(draw: Panel, kind: str, repeats: int, **options: int) -> pd.DataFra
     return pd.DataFrame({n: covered(n) for n in SIZES})
 
 
-def main(repeats: int = 500) -> None:
+def main(repeats: int = 400) -> None:
     print("| Panel | Method |", " | ".join(f"{n} tasks" for n in SIZES), "|")
     for name, (draw, kind) in PANELS.items():
         for method, options in ("Default", {}), ("Bootstrap", {"n_resamples": 1000}):

@@ -43,7 +43,7 @@ def test_intervals(race, report, n_tasks, n_classes, per_task):
     report(f"{work}, default", f"{seconds(default)}, {time / default:,.0f}× faster")
 
 
-@pytest.mark.parametrize("n_classes", [5, 5_000])
+@pytest.mark.parametrize("n_classes", [5, 100_000])
 def test_cost_follows_the_votes(report, n_classes):
     rng = np.random.default_rng(0)
     task = np.arange(10_000_000) // 5

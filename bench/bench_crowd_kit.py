@@ -77,7 +77,7 @@ def test_labels(report, name):
             continue
         arguments = [votes.sort_values("label"), *[truth] * (name == "GoldMajorityVote")]
         try:
-            theirs = getattr(crowdkit, name)().fit_predict(*arguments)
+            theirs = getattr(crowdkit, name)(*[300] * (name == "MMSR")).fit_predict(*arguments)
         except (KeyError, ValueError):  # over two classes, a tie, or a worker without gold
             continue
         ours = getattr(cf, name)().fit_predict(*arguments)

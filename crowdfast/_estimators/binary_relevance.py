@@ -18,7 +18,7 @@ from crowdfast._estimators.estimator import Configurable
 from crowdfast._estimators.majority import MajorityVote
 from crowdfast._estimators.textbook import is_empty, or_data
 from crowdfast._utils import threads
-from crowdfast._utils.arrays import Offsets
+from crowdfast._utils.arrays import Codes
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import check_kind
 from crowdfast._votes import as_votes
@@ -110,16 +110,17 @@ class BinaryRelevance(Configurable):
                 f"{MAX_VOTES:,}; use MultiLabel"
             )
         labels, unticked = sets.cells.label[sets.codes], 2 * sets.cells.worker[answers.codes]
-        answer: Offsets = (labels == n_options).cumsum() - 1
+        sizes = np.diff(np.flatnonzero(labels == n_options), append=len(labels))
+        answer = np.arange(len(answers), dtype=np.int32).repeat(sizes)
         by_option = answer[labels.astype(np.min_scalar_type(n_options)).argsort(kind="stable")]
         ticks = np.split(by_option, np.bincount(labels).cumsum()[:n_options])[:n_options]
         kind, settings = type(self.base_aggregator), self.base_aggregator.get_params(deep=False)
 
-        def fit(ticked: Offsets) -> Aggregator:
+        def fit(ticked: Codes) -> Aggregator:
             keys = unticked.copy()
             keys[ticked] += 1
             codes, pairs = number_integers(keys)
             cells = Cells(len(sets.workers), 2, pairs >> 1, np.full_like(pairs, -1), pairs & 1)
             return kind(**settings).fit(replace(answers, domain=_TICKED, cells=cells, codes=codes))
 
-        return [*map(fit, ticks)]
+        return threads.map(fit, ticks, 10 * len(answers) * n_options)

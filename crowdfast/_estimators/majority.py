@@ -9,7 +9,7 @@ import pandas as pd
 from crowdfast._components.shares import elect
 from crowdfast._components.weighted_votes import WeightedParameters, WorkerWeights, elect_by_weight
 from crowdfast._data.by_id import numbers_by_id
-from crowdfast._data.matching import example
+from crowdfast._data.matching import as_ids, example, locate
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.em import Fit
 from crowdfast._engine.result import Start
@@ -109,6 +109,11 @@ class MajorityVote(Textbook):
         check_choice("on_missing_skill", self.on_missing_skill, get_args(OnMissing))
         workers, last = start.earlier.workers, start.last
         if self._given is not None:
+            if _is_gold(self._given, workers, start.earlier.classes):
+                raise InputError(
+                    "MajorityVote's second argument is the workers' skills, but this looks like "
+                    "known answers; pass them as true_labels="
+                )
             return elect_by_weight(batch, start, self._weights(batch, workers))
         if last is None or not isinstance(last.parameters, WeightedParameters):
             return elect(batch, start.earlier, last=last)
@@ -137,6 +142,16 @@ class MajorityVote(Textbook):
         if unheard := batch.tasks.sum(_count_unheard, known[batch.cells.worker]):
             raise InputError(f"no worker with a known skill voted on {counted(unheard, 'task')}")
         return WorkerWeights(np.where(known, skills, 0), known.astype(np.float64), 0.0)
+
+
+def _is_gold(given: Any, workers: pd.Index, classes: pd.Index) -> bool:
+    """Return whether `given` is by task, or gives classes to ids that are not all workers."""
+    if isinstance(given, dict):
+        given = pd.Series([*given.values()], as_ids([*given]))
+    if not isinstance(given, pd.Series) or given.index.name == "worker" or given.empty:
+        return False
+    labels = given.dtype.kind != "f" and locate(as_ids(given), classes).min() >= 0
+    return given.index.name == "task" or (labels and locate(given.index, workers).min() < 0)
 
 
 def _count_unheard(rows: Rows, heard: Flags) -> int:

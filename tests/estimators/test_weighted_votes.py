@@ -105,6 +105,8 @@ def test_majority_vote_weighs_as_crowd_kit_does(settings):
     ("settings", "skills", "cause"),
     [
         ({}, {0: 1, 1: 1}, "skills lacks 1 worker, such as 2"),
+        ({}, pd.Series([1, 0, 1]).rename_axis("task"), "pass them as true_labels="),
+        ({}, {0: "a", 7: "b"}, "pass them as true_labels="),
         ({}, {0: "a"}, "must hold numbers"),
         ({"on_missing_skill": "ignore"}, {0: 1}, "known skill voted on 1 task"),
         ({"default_skill": 1}, {0: 1}, "go together"),

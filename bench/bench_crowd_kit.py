@@ -69,15 +69,16 @@ def test_metrics(race, theirs):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", TARGETS)
 def test_labels(report, name):
-    """crowd-kit breaks ties by the labels' first rows, so it gets them in sorted order."""
+    """crowd-kit breaks ties by the labels' first rows, so Wawa gets them sorted."""
     found = []
     for source in datasets.CROWD:
         votes, truth = datasets.votes(source).drop_duplicates(), datasets.truth(source)
         if name == "MMSR" and source in ("cf", "product", "trec"):  # crowd-kit takes too long
             continue
-        arguments = [votes.sort_values("label"), *[truth] * (name == "GoldMajorityVote")]
+        votes = votes.sort_values("label") if name == "Wawa" else votes
+        arguments = [votes, *[truth] * (name == "GoldMajorityVote")]
         try:
-            theirs = getattr(crowdkit, name)(*[300] * (name == "MMSR")).fit_predict(*arguments)
+            theirs = getattr(crowdkit, name)().fit_predict(*arguments)
         except (KeyError, ValueError):  # over two classes, a tie, or a worker without gold
             continue
         ours = getattr(cf, name)().fit_predict(*arguments)

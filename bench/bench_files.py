@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+import typer
 from pyarrow import csv, json, parquet
 
 import crowdfast as cf
@@ -18,6 +19,7 @@ from crowdfast._cli import app
 from crowdfast._io import read_features
 
 ROLES = ["task", "worker", "label"]
+COMMAND = typer.main.get_command(app)
 BYTECODE = tempfile.TemporaryDirectory()
 READ_WITH_ARROW = """
 import sys
@@ -89,7 +91,7 @@ def test_file_to_file(large, tmp_path, report):
 
 
 def aggregate_here(path, out):
-    app(["aggregate", path, "-o", str(out), "--model", "dawid-skene"], standalone_mode=False)
+    COMMAND(["aggregate", path, "-o", str(out), "--model", "dawid-skene"], standalone_mode=False)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,13 @@ def read_tables(
         return open_sheets(source, options, lambda sheet: registry.family(sheet, options))
 
     def read(sheets: Sequence[Sheet], options: ReadOptions) -> Result:
-        return finish(_questions(sheets, options), options)
+        try:
+            return finish(_questions(sheets, options), options)
+        except Doubt as doubt:  # one question in doubt need not hold up the others
+            asked = sheets[0].stated.get("label", [])
+            if not options.label and asked[1:]:
+                doubt.choices += [{"label": name} for name in asked]
+            raise
 
     columns, kind = [], Doubt
     try:

@@ -179,6 +179,18 @@ def test_two_exports_of_one_label_studio_project_are_not_two_coders(wild, save):
     assert (len(votes), votes.workers.tolist()) == (4, ["1"])
 
 
+def test_label_studio_tasks_may_have_labels_of_their_own(wild, save, advice):
+    table = pd.read_csv(wild / "label-studio-own-installs" / "w1.csv")
+    table = table.rename(columns={"choice": "stance"}).assign(label=["x", "x", "y", "y"])
+    assert {"label": "stance"} in advice(save(table.to_csv(index=False)))
+
+
+def test_one_question_in_doubt_does_not_hold_up_the_others(save, advice):
+    rows = (f"w{i},a,cat,{i * 7}" for i in range(60))
+    path = save("\n".join(["WorkerId,Input.s,Answer.pet,Answer.clicks", *rows]))
+    assert {"label": "pet"} in advice(path, "nearly every value", read=cf.read_questions)
+
+
 def test_a_layout_can_be_insisted_on(wild, refusal):
     path = wild / "figure-eight.csv"
     assert cf.read_votes(path, layout="Figure Eight").gold is not None

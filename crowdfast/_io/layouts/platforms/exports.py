@@ -159,16 +159,20 @@ def undisputed(sheet: Sheet, options: ReadOptions, task: int, fields: Sequence[i
     """Return the answer where no task has two different ones, so that only its name can tell."""
     if options.label:
         return []
-    named = [i for i in fields if sheet.role(i) == "label" and sheet.header[i] != "category"]
-    named = named or [i for i in fields if sheet.role(i) == "label?"]
-    if len(named) == 1:
-        return named
     ids, *columns = sheet.encoded([task, *fields], ragged=True)
-    likely = [i for i, own in zip(fields, columns, strict=True) if not in_step(ids, own)]
+    likely = [
+        i
+        for i, own in zip(fields, columns, strict=True)
+        if len(own.values) < 0.9 * len(ids.values) / len(sheet.files) and sheet.role(i) != "remark"
+    ]
+    # The tasks may have come with labels of their own, so a name settles it only with no rival.
+    if len(likely) == 1 and sheet.role(likely[0]) in ("label", "label?"):
+        return likely
+    names = [*map(sheet.title, sorted(likely, key=lambda i: sheet.role(i) is None))]
     raise sheet.doubt(
         f"no column of {sheet.show(fields)} differs within a task or alone is named like the "
         "label; choose one with label=",
-        *({"label": sheet.title(i)} for i in likely),
+        *({"label": name} for name in names),
     )
 
 

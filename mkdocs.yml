@@ -19,7 +19,9 @@ nav:
       - efficiency.md
   - Topics:
       - inputs.md
+      - platforms.md
       - decisions.md
+      - agreement.md
       - many-classes.md
       - dask.md
       - crowd-kit.md

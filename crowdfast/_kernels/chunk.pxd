@@ -133,6 +133,28 @@ cdef inline void _gather_wide(
                 strip_store(&total, scores + i * width + k, 8)
 
 
+cdef inline void _gather_held(
+    Chunk rows, const double* table, const double* prior, Py_ssize_t step, Py_ssize_t width,
+    double* scores, bint multiply,
+) noexcept nogil:
+    """Keep a row of up to four strips in registers. `width` must be a constant."""
+    cdef strip totals[4]
+    cdef Py_ssize_t i, k, vote
+    cdef const double* soon
+    cdef const double* row
+    for i in range(rows.size):
+        for k in range(width // 8):
+            strip_load(&totals[k], prior + i * step + 8 * k, 8)
+        for vote in range(rows.offsets[i], rows.offsets[i + 1]):
+            soon = table + _cell_ahead(rows, vote, 2 + 512 // width) * width
+            row = table + rows.cells[vote] * width
+            for k in range(width // 8):
+                prefetch(soon + 8 * k)
+                strip_join(&totals[k], row + 8 * k, 8, multiply)
+        for k in range(width // 8):
+            strip_store(&totals[k], scores + i * width + 8 * k, 8)
+
+
 cdef inline void _gather(
     Chunk rows, const double* table, const double* prior, Py_ssize_t step, Py_ssize_t width,
     double* scores, bint multiply,
@@ -143,6 +165,12 @@ cdef inline void _gather(
         _gather_strip(rows, table, prior, step, scores, 4, multiply)
     elif width == 8:
         _gather_strip(rows, table, prior, step, scores, 8, multiply)
+    elif width == 16:
+        _gather_held(rows, table, prior, step, 16, scores, multiply)
+    elif width == 24:
+        _gather_held(rows, table, prior, step, 24, scores, multiply)
+    elif width == 32:
+        _gather_held(rows, table, prior, step, 32, scores, multiply)
     else:
         _gather_wide(rows, table, prior, step, width, scores, multiply)
 
@@ -232,6 +260,12 @@ cdef inline void scatter(
         _scatter_strip(rows, posterior, counts, totals, 4)
     elif width == 8:
         _scatter_strip(rows, posterior, counts, totals, 8)
+    elif width == 16:
+        _scatter_wide(rows, posterior, counts, totals, 16)
+    elif width == 24:
+        _scatter_wide(rows, posterior, counts, totals, 24)
+    elif width == 32:
+        _scatter_wide(rows, posterior, counts, totals, 32)
     else:
         _scatter_wide(rows, posterior, counts, totals, width)
 
@@ -287,6 +321,12 @@ cdef inline double normalise(
         return _normalise(scores, n, 4, weights)
     if width == 8:
         return _normalise(scores, n, 8, weights)
+    if width == 16:
+        return _normalise(scores, n, 16, weights)
+    if width == 24:
+        return _normalise(scores, n, 24, weights)
+    if width == 32:
+        return _normalise(scores, n, 32, weights)
     return _normalise(scores, n, width, weights)
 
 

@@ -27,9 +27,10 @@ CROWD_VOTES = 10.0  # the crowd's accuracy says about as much of a worker as thi
 _SURE = 2.33  # standard errors: one worker in a hundred who is right at a limit crosses it
 _VERY_SURE = 3.1  # one in a thousand
 _GOOD_SKILL = 0.6  # however good the crowd, nobody is held to more
+_CHOOSY = 0.25  # less skill than this in a worker's tasks may be how they were dealt out
 _COPYING = 0.25  # the least copy rate that is worth a flag
 _MENDING = 50.0  # random gold tasks that halve the variance of the default model's misfit
-_WEAK = 1.5  # times the usual error rate
+_WEAK, _LEAST_GAP = 2.0, 0.05  # times the usual odds of an error, and less accuracy
 _REGULAR = 50.0  # checked votes, from which a worker is well enough known
 _TINY = 1e-300  # in place of a zero divisor
 
@@ -145,7 +146,8 @@ class Standings:
         skill = (self.accuracy - cells.by_worker(said * own)) / room
         # A rule that fires only on its own class shows skill in its choice of tasks.
         overall = self.accuracy - cells.by_worker(said * prevalence[cells.label])
-        skill = np.maximum(skill, overall / max(1 - prevalence @ prevalence, _TINY))
+        overall /= max(1 - prevalence @ prevalence, _TINY)
+        skill = np.where(overall > _CHOOSY, np.maximum(skill, overall), skill)
 
         chance = cells.by_worker(said * own)  # the variance is that of Cohen's kappa, at 0
         variance = chance + chance**2 - cells.by_worker(said * own * (said + own))
@@ -178,8 +180,8 @@ class Standings:
         """Who has no flag, but surely errs more than is usual, and by a good deal."""
         if isinstance(self._parameters, OrdinalParameters):
             return np.zeros(len(self.accuracy), bool)
-        error = 1 - self.usual
-        much = 1 - self.accuracy > max(_WEAK * error, error + 0.05)
+        own, usual = self.accuracy, self.usual
+        much = ((1 - own) * usual > _WEAK * (1 - usual) * own) & (own < usual - _LEAST_GAP)
         return much & (self.interval(LEVEL)[1] < self.usual) & (self.flags < 0)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +60,9 @@ class Findings:
         self.crowd = None if self.unknown or self.anonymous else CrowdFindings(result)
         #: Each class's name, short but distinct.
         self.names = dict(zip(found.domain.labels, distinct(found.domain.labels, 50), strict=True))
+
+        #: How the votes were read, without the folders of a page's author.
+        self.notes = [re.sub(r"^[^:]*/(?=[^:/]*: )", "", note) for note in self.votes.notes[:8]]
 
         self.alpha = krippendorff_alpha(self.votes)
         self.judges = effective_judges(model, true_labels) if self.crowd else np.nan

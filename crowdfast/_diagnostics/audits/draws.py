@@ -96,7 +96,7 @@ def find_sample(
         objection = "were not drawn at random" if len(audited) < len(places) else None
         places = places[audited]
     elif confidence and len(at := _review(confidence(places), confidence(others), n_voted)):
-        objection = "are the least sure tasks, as a review's are"
+        objection = "are among the least sure, as a review's are"
         reviewed, places = places[at], np.delete(places, at)
         others = others[confidence(others) > confidence(reviewed).max()]
     if len(places) < LEAST_AUDIT or not len(others):

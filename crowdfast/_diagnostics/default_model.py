@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from crowdfast._components.consensus import dependence
-from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._components.consensus.stages import Job, Known
 from crowdfast._components.sampling import thinned
-from crowdfast._diagnostics.standings import standings
+from crowdfast._diagnostics.standings import Calibrated, standings
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.result import FitResult
 from crowdfast._engine.statistics import Statistics
@@ -24,9 +23,9 @@ AT_CHANCE = "agreement is at chance, so the votes say nothing of the true classe
 _PROBE = 200_000  # votes that show whether workers agree
 
 
-def calibrated(result: FitResult) -> ConsensusParameters | None:
+def calibrated(result: FitResult) -> Calibrated | None:
     """Return the parameters of the default model, or None if this is another."""
-    return result.parameters if isinstance(result.parameters, ConsensusParameters) else None
+    return result.parameters if isinstance(result.parameters, Calibrated) else None
 
 
 def default_fit(result: FitResult) -> FitResult:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from crowdfast._components.consensus.many_classes import ManyClassParameters
 from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._components.ordinal.levels import OrdinalParameters
 from crowdfast._components.shares import ShareParameters
@@ -18,6 +19,9 @@ from crowdfast._diagnostics.wording import count_flagged
 from crowdfast._diagnostics.worker_errors import copy_rates
 from crowdfast._engine.result import FitResult
 from crowdfast._utils.arrays import Flags, Floats, Offsets
+
+#: The default model's parameters.
+Calibrated = ConsensusParameters | ManyClassParameters
 
 FLAGS = pd.Index(["adversary", "spammer", "copier"])
 WEAK = "weak worker"
@@ -106,7 +110,7 @@ class Standings:
         """
         parameters, accuracy = self._parameters, self.accuracy
         off = misfit.calibrated * np.sqrt(self._doubt / self._votes)
-        if isinstance(parameters, ConsensusParameters):
+        if isinstance(parameters, Calibrated):
             off = off / np.sqrt(1 + parameters.gold.n_fair / _MENDING)
         elif not (isinstance(parameters, ShareParameters) or self._featured):
             # Such a model's own doubt says little. Vote shares are judged by the default model.
@@ -167,7 +171,16 @@ class Standings:
         copier = self.copy_rates >= _COPYING
         if copier.any():
             copier &= self._too_alike()
-        return np.select([adversary, spammer, copier], range(len(FLAGS)), -1)
+        faults = [adversary & ~self._rivals, spammer & ~self._rivals, copier]
+        return np.select(faults, range(len(FLAGS)), -1)
+
+    @cached_property
+    def _rivals(self) -> Flags:
+        """Who is in one of two groups that disagree, where nothing shows which is right."""
+        rivals, parameters = np.zeros(len(self.accuracy), bool), self._parameters
+        if isinstance(parameters, Calibrated) and not parameters.gold.n_fair:
+            rivals[[worker for side in parameters.rivals for worker in side]] = True
+        return rivals
 
     @cached_property
     def usual(self) -> float:
@@ -182,7 +195,11 @@ class Standings:
             return np.zeros(len(self.accuracy), bool)
         own, usual = self.accuracy, self.usual
         much = ((1 - own) * usual > _WEAK * (1 - usual) * own) & (own < usual - _LEAST_GAP)
-        return much & (self.interval(LEVEL)[1] < self.usual) & (self.flags < 0)
+        clearly = (self.interval(LEVEL)[1] < usual) & (self.flags < 0) & ~self._rivals
+        # Gold outweighs the estimate: a worker who does as well on it as the others is not weak.
+        right = np.nan_to_num(self.record.n_gold_right)
+        others = right[~much].sum() / max(self._gold[~much].sum(), 1)
+        return much & clearly & ~((self._gold >= CROWD_VOTES) & (right >= others * self._gold))
 
     @cached_property
     def harm(self) -> Floats:

@@ -25,6 +25,7 @@ UNBOUNDED = (-np.inf, np.inf)
 _PSEUDO_WEIGHT = 0.5
 _LOW_HIGH = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])
 _RIDGE = 0.02  # as a share of each predictor's variance, since they are nearly collinear
+_TRUST = 0.5  # tasks at an extreme that it takes to move a slope halfway from its prior
 _MOST_SKEW = 2.0  # that of an exponential; the quantile formula fails beyond it
 
 
@@ -202,10 +203,12 @@ class _Regression:
         pseudo_x, pseudo_y = corners[_LOW_HIGH]
         pseudo_x = np.outer(pseudo_x, np.ones(x.shape[1]))
 
-        dx, spread = x - self.x[group], np.nan_to_num(pseudo_x - corners.mean())
-        gram = dx.T @ dx + _PSEUDO_WEIGHT * spread.T @ spread
-        inverse = np.linalg.pinv(gram + _RIDGE * np.diag(gram.diagonal()), hermitian=True)
-        self.slopes = inverse @ (dx.T @ (y - self.y[group]))
+        # Until the audit shows otherwise, the first predictor is taken at its word.
+        dx, trusted = x - self.x[group], np.eye(x.shape[1])[0]
+        gram = dx.T @ dx
+        ridge = _RIDGE * gram.diagonal() + _TRUST * np.nan_to_num(np.ptp(corners)) ** 2
+        inverse = np.linalg.pinv(gram + np.diag(ridge), hermitian=True)
+        self.slopes = trusted + inverse @ (dx.T @ (y - self.y[group] - dx @ trusted))
         leverage = np.minimum(np.einsum("ij,jk,ik->i", dx, inverse, dx), 0.5)
 
         def moments(real: Floats, pseudo: Floats, scale: Any) -> tuple[Floats, _Moments]:

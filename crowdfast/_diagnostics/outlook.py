@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from crowdfast._diagnostics.default_model import default_fit, why_unknown
 from crowdfast._diagnostics.labels.accuracy import LEVEL, unaided_accuracy
 from crowdfast._diagnostics.labels.evidence import Evidence, evidence
+from crowdfast._diagnostics.labels.guess import Guess
 from crowdfast._diagnostics.shared_errors import independent_votes
-from crowdfast._diagnostics.standings import Standings, standings
 from crowdfast._engine.model import SMOOTHING, crowd_confusion
 from crowdfast._engine.result import FitResult
+from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats, Offsets
 from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import check_number
 
 MOST_VOTES = 100
+#: The correlation of errors among W workers is taken to be this over √W, unless the votes show
+#: that there is none. It is fitted to the public sets by `python -m bench.audits`.
+SHARED = 2.0
 
 _PANEL_SIZE = 10_000_000  # workers × classes²
 _SCORES = 40_000  # simulated tasks × classes
 _STAND_INS = 20  # classes that are simulated in place of very many
+_NOISE = 0.1  # the standard error of an audit of 100, for each unit of standard deviation
 _CORRELATIONS = np.linspace(0, 1, 201) ** 2
 
 
@@ -30,25 +38,57 @@ def forecast(result: FitResult) -> pd.Series:
 
 
 def accuracy_by_votes(found: Evidence) -> pd.Series:
-    """Simulate independent votes, then discount them until they match the votes at hand.
-
-    Real workers tend to err on the same tasks. At a correlation ρ, n votes are worth about
-    n / (1 + (n − 1) ρ) independent ones.
-    """
+    """Return the forecast for 1 to MOST_VOTES votes on every task."""
     if reason := why_unknown(found.result):
         raise InputError(reason)
-    n_votes, now = found.tasks.votes.votes_per_task[found.voted], unaided_accuracy(found, LEVEL)
-    default = default_fit(found.result)
-    independent = _simulate(standings(default), max(1, round(n_votes.mean())))
-
-    def accuracy(n: Offsets, correlation: Floats) -> Floats:
-        return np.interp(independent_votes(n, correlation), np.arange(MOST_VOTES + 1), independent)
-
-    sizes = np.flatnonzero(n_tasks := np.bincount(n_votes))
-    expected = accuracy(sizes, _CORRELATIONS[:, None]) @ n_tasks[sizes] / len(n_votes)
-    correlation = _CORRELATIONS[np.argmin(np.maximum(expected - now.estimate, 0))]
     n = np.arange(1, MOST_VOTES + 1)
-    return pd.Series(accuracy(n, correlation), pd.Index(n, name="n_votes"), name="accuracy")
+    curve = Outlook.of(found).accuracy(n, unaided_accuracy(found, LEVEL).estimate)
+    return pd.Series(curve, pd.Index(n, name="n_votes"), name="accuracy")
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """Simulated independent votes, discounted since real workers err on the same tasks.
+
+    At a correlation ρ, n votes are worth about n / (1 + (n − 1) ρ) independent ones.
+    """
+
+    #: The accuracy of 0 to MOST_VOTES independent votes.
+    independent: Floats
+    #: The tasks that now have 0, 1, 2 … votes.
+    n_tasks: Offsets
+    guess: Guess
+    audited: bool
+
+    @classmethod
+    def of(cls, found: Evidence) -> Outlook:
+        n_votes = found.tasks.votes.votes_per_task[found.voted]
+        statistics = default_fit(found.result).statistics.unheard()
+        independent = _simulate(statistics, max(1, round(n_votes.mean())))
+        guess, audited = Guess.of(found, found.voted), len(found.sample) > 0
+        return cls(independent, np.bincount(n_votes), guess, audited)
+
+    def accuracy(self, n: Offsets, now: float, shared: float = SHARED) -> Floats:
+        """Return the accuracy with `n` votes a task, on a curve that passes through `now`."""
+        sizes = np.flatnonzero(self.n_tasks)
+        at_hand = self._discounted(sizes, _CORRELATIONS[:, None]) @ self.n_tasks[sizes]
+        at_hand /= self.n_tasks.sum()
+        least = shared * self.guess.dependence / np.sqrt(self.guess.n_workers)
+        at = min(int(np.searchsorted(_CORRELATIONS, least)), len(_CORRELATIONS) - 1)
+        if self.audited:  # it shows errors that the votes hid, as far as that is beyond its noise
+            noise = _NOISE * np.sqrt(now * (1 - now))
+            at = max(at, int(np.argmin(np.maximum(at_hand - now - noise, 0))))
+        odds = _odds(self._discounted(n, _CORRELATIONS[at])) * _odds(now) / _odds(at_hand[at])
+        return odds / (1 + odds)
+
+    def _discounted(self, n: Offsets, correlation: Any) -> Floats:
+        worth = independent_votes(n, correlation)
+        return np.interp(worth, np.arange(MOST_VOTES + 1), self.independent)
+
+
+def _odds(share: Any) -> Any:
+    share = np.clip(share, 1e-6, 1 - 1e-6)
+    return share / (1 - share)
 
 
 def votes_needed(curve: pd.Series, target: float) -> int | None:
@@ -57,14 +97,14 @@ def votes_needed(curve: pd.Series, target: float) -> int | None:
     return int(enough.argmax()) + 1 if enough.any() else None
 
 
-def _simulate(standing: Standings, at_once: int) -> Floats:
+def _simulate(statistics: Statistics, at_once: int) -> Floats:
     """Return the accuracy of 0 to MOST_VOTES independent votes from workers like these.
 
     Each `at_once` votes are spread evenly over the crowd, as a fixed panel's would be.
     """
     rng = np.random.default_rng(0)
-    panel = _draw_panel(standing, rng)
-    totals = np.ones(_STAND_INS) if standing.record.cells.collapsed else standing.record.totals
+    panel = _draw_panel(statistics, rng)
+    totals = np.ones(_STAND_INS) if statistics.cells.collapsed else statistics.totals
     n_classes, prior = len(totals), (totals + 1) / (totals + 1).sum()
     cumulative, log_panel = panel.cumsum(), np.log(panel).transpose(0, 2, 1).copy()
     n_tasks = max(_SCORES // n_classes, min(2000, _PANEL_SIZE // n_classes))
@@ -83,16 +123,18 @@ def _simulate(standing: Standings, at_once: int) -> Floats:
     return accuracy
 
 
-def _draw_panel(standing: Standings, rng: np.random.Generator) -> Floats:
+def _draw_panel(statistics: Statistics, rng: np.random.Generator) -> Floats:
     """Return workers × classes × labels of P(label | class), for a sample weighted by votes."""
-    cells, counts = standing.record.cells, standing.record.counts
+    cells, counts = statistics.cells, statistics.counts
     n_classes = _STAND_INS if cells.collapsed else cells.n_classes
     size = int(np.clip(_PANEL_SIZE // n_classes**2, 1, 1024))
     order = rng.permutation(cells.n_workers)
-    votes = standing.n_votes[order].cumsum()
+    n_votes = cells.by_worker(counts.sum(axis=1))
+    votes = n_votes[order].cumsum()
     chosen = order[np.searchsorted(votes, (np.arange(size) + 0.5) / size * votes[-1])]
     if cells.collapsed:
-        right = np.clip(standing.accuracy[chosen], 1e-3, 1 - 1e-3)[:, None, None]
+        right = (cells.by_worker(cells.right(counts))[chosen] + 0.5) / (n_votes[chosen] + 1)
+        right = right[:, None, None]
         return np.where(np.eye(n_classes), right, (1 - right) / (n_classes - 1))
     panel = np.tile(SMOOTHING * crowd_confusion(cells.by_label(counts)).T, (size, 1, 1))
     for confusion, worker in zip(panel, chosen, strict=True):

@@ -13,6 +13,7 @@ from crowdfast._components.consensus.many_classes import ManyClassParameters
 from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._components.ordinal.levels import OrdinalParameters
 from crowdfast._components.shares import ShareParameters
+from crowdfast._data.matching import as_index, locate
 from crowdfast._diagnostics.audits.intervals import standard_errors, wilson
 from crowdfast._diagnostics.rater_table import rater_flags
 from crowdfast._diagnostics.wording import count_flagged
@@ -44,12 +45,12 @@ class Misfit(NamedTuple):
 
     #: For each unit of √(mean p (1 − p)), where p is the probability that a vote is right.
     calibrated: float
-    #: Under other models, for each unit of √(accuracy (1 − accuracy)).
+    #: Under other models, for each unit of √(error rate), within limits.
     plain: float
 
 
 #: Fitted to the public sets by `python -m bench.audits`.
-MISFIT = Misfit(calibrated=0.15, plain=0.2)
+MISFIT = Misfit(calibrated=0.17, plain=0.35)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,9 @@ class Standings:
         self.record, self._statistics = result.record, result.statistics
         cells, counts = self.record.cells, self.record.counts
         self._parameters, self._featured = result.parameters, result.featured
+        # Those whom the user named as parts of one source are expected to repeat one another.
+        named = as_index([*dict(result.settings.get("sources") or {})])
+        self._declared = locate(result.workers, named) >= 0
         #: NaN for a worker who follows nobody.
         self.copy_rates = copy_rates(result)
         #: Workers × classes: the tasks of each class that each worker answered, if classes are few.
@@ -115,7 +119,7 @@ class Standings:
         elif not (isinstance(parameters, ShareParameters) or self._featured):
             # Such a model's own doubt says little. Vote shares are judged by the default model.
             unknown = np.maximum(1 - self._gold / self._votes, 0)
-            off = misfit.plain * np.sqrt(accuracy * (1 - accuracy)) * unknown.round(9)
+            off = misfit.plain * np.sqrt(np.clip(1 - accuracy, 0.02, 0.25)) * unknown.round(9)
         (low, high), reach = self._by_chance(z := standard_errors(level)), z * off
         low, high = np.hypot(accuracy - low, reach), np.hypot(high - accuracy, reach)
         return np.maximum(accuracy - low, 0), np.minimum(accuracy + high, 1)
@@ -168,7 +172,7 @@ class Standings:
         good = min(upper_quartile, _GOOD_SKILL)
         adversary = skill + _VERY_SURE * error < 0
         spammer = (skill < good / 4) & (skill + _SURE * error < good / 2)
-        copier = self.copy_rates >= _COPYING
+        copier = (self.copy_rates >= _COPYING) & ~self._declared
         if copier.any():
             copier &= self._too_alike()
         faults = [adversary & ~self._rivals, spammer & ~self._rivals, copier]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._data.matching import locate
 from crowdfast._data.vote_table import ANONYMOUS
 from crowdfast._diagnostics.standings import FLAGS, standings
@@ -51,6 +52,9 @@ def worker_table(result: FitResult, level: float) -> pd.DataFrame:
     if (met := standing.met) is None:
         return pd.DataFrame(columns | copying | added, record.workers)
     per_task = np.divide(1, met, np.zeros_like(met), where=met >= SOME)
+    if isinstance(own := result.parameters, ConsensusParameters):
+        # A rule has one answer, and errs by firing: its votes show no habit by class.
+        per_task[own.assignment.rules[own.sources.roots] >= 0] = 0
     columns |= _habits(record, per_task) | copying | _recalls(record, per_task)
     return pd.DataFrame(columns | added, record.workers)
 
@@ -64,7 +68,7 @@ def _habits(record: WorkerRecord, per_task: Floats) -> dict[str, Any]:
     score, worst = _describe(record, per_task)
     classes, mistakes = record.classes, record.counts.take(worst)
     cell, true_class = np.divmod(worst, len(classes))
-    erred = (worst >= 0) & (mistakes >= SOME)
+    erred = (worst >= 0) & (mistakes >= SOME) & per_task.any(axis=1)
     rate = mistakes * per_task[np.arange(len(worst)), true_class]
     return {
         "spammer_score": score,

@@ -25,14 +25,14 @@ _LEAST_MISTAKES, _LEAST_RATE, _UNEVEN = 10, 0.1, 1.3
 
 @dataclass(frozen=True)
 class Mistake:
-    """The true class and the answer that make up most of the crowd's wrong votes."""
+    """The true class and the answer that the crowd confuses most, beyond an even share."""
 
     truth: Any
     answer: Any
     #: Its share of the votes on that class, and of all wrong votes.
     rate: float
     share: float
-    #: The votes beyond those of the average mistake.
+    #: The votes beyond that even share.
     harm: float
     kind: str = "mistake"
 
@@ -114,9 +114,11 @@ class CrowdFindings:
         wrong = record.cells.by_label(record.counts * trusted[:, None])
         met = wrong.sum(axis=0)
         np.fill_diagonal(wrong, 0)
-        answer, truth = divmod(int(wrong.argmax()), n_classes)
-        most, even = wrong.max(), wrong.sum() / (n_classes * (n_classes - 1))
-        if most < max(_LEAST_MISTAKES, _LEAST_RATE * met[truth], _UNEVEN * even):
+        # What each mistake would come to, if all classes were alike and errors fell evenly.
+        evenly = wrong.sum() * met / max(met.sum(), 1) / (n_classes - 1)
+        answer, truth = divmod(int((wrong - evenly).argmax()), n_classes)
+        most, even = wrong[answer, truth], evenly[truth]
+        if most < max(_LEAST_MISTAKES, _LEAST_RATE * met[truth], _UNEVEN * even + 2 * even**0.5):
             return None
         classes = record.classes[truth], record.classes[answer]
         return Mistake(*classes, most / met[truth], most / wrong.sum(), most - even)

@@ -27,6 +27,7 @@ N_SEEDS = 1024  # seeds are taken modulo this, so that all can be tried
 _SEARCH = 2_000_000  # tickets that are worked out in search of an audit
 _CROWDED = 22.0  # the log-likelihood ratio at which a run of gold is no accident, at any seed
 _FALSE_ALARMS = 0.002  # how often a random sample may be taken for a chosen one
+_REFIT = 0.05  # how much less sure a task may seem, only because its gold was hidden from the fit
 _COMPARED = 50_000  # tasks that stand for all when gold is compared with them
 
 
@@ -137,10 +138,10 @@ def _audits(hashes: Hashes) -> Iterator[tuple[int, Offsets]]:
 def _review(own: Floats, usual: Floats, n_tasks: int) -> Offsets:
     """Return which gold tasks make up a large part of the least confident tasks."""
     order = np.argsort(own, kind="stable")
-    ranks = (np.searchsorted(np.sort(usual), own[order], "right") + 0.5) / (len(usual) + 1)
+    ranks = (np.searchsorted(np.sort(usual), own[order] + _REFIT, "right") + 0.5) / (len(usual) + 1)
     evidence = _crowding(ranks)
     n = int(evidence.argmax()) + 1
-    # One order is tried, not a thousand. A model's own gold can shift that order a little.
+    # One order is tried, not a thousand.
     crowded = evidence[n - 1] > _CROWDED / 2 and n > 2 * len(own) * ranks[n - 1]
     return order[: n if crowded and n > ranks[n - 1] * n_tasks / 10 else 0]
 

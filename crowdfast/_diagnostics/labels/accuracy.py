@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,21 +10,10 @@ from crowdfast._diagnostics.audits.by_group import more_audits
 from crowdfast._diagnostics.audits.intervals import Audited, Estimates, Interval, standard_errors
 from crowdfast._diagnostics.default_model import why_unknown
 from crowdfast._diagnostics.labels.evidence import Evidence
+from crowdfast._diagnostics.labels.guess import Guess
 from crowdfast._utils.arrays import Flags, Floats
 
 LEVEL = 0.95  # of the intervals that summaries, advice and the report give
-
-
-class Spread(NamedTuple):
-    """How far a set's real accuracy lies from its mean confidence, in log odds."""
-
-    #: The scales of the two halves of a logistic distribution.
-    below: float
-    above: float
-
-
-#: Fitted to the public sets by `python -m bench.audits`.
-SPREAD = Spread(below=0.4, above=0.4)
 
 
 def label_accuracy(found: Evidence, level: float) -> Interval:
@@ -72,24 +60,11 @@ def audits_for_accuracy(found: Evidence, width: float, level: float) -> int | No
     return more_audits(max(needed, n_audited + 1), n_audited, n_open)
 
 
-def confidence_range(confidence: float, n_tasks: int, level: float, spread: Spread) -> Interval:
-    """Return where the accuracy of tasks with this mean confidence lies on `level` of all sets."""
-    z, tail = standard_errors(level), math.log((1 + level) / (1 - level))
-    odds = min(confidence, 1 - 1e-9) / (1 - min(confidence, 1 - 1e-9))
-    low, high = (1 - 1 / (1 + odds * math.exp(tail * s)) for s in (-spread.below, spread.above))
-    luck = z * math.sqrt((confidence * (1 - confidence) + z * z / 4 / n_tasks) / n_tasks)
-    low = confidence - math.hypot(confidence - low, luck)
-    return Interval(
-        confidence, max(low, 0), min(confidence + math.hypot(high - confidence, luck), 1)
-    )
-
-
 def _guessed(found: Evidence, among: Flags, level: float) -> Interval:
     standard_errors(level)
     if why_unknown(found.result):
         return Interval(math.nan, 0.0, 1.0)
-    right = found.chance_right[among]
-    return confidence_range(min(float(right.mean()), 1), len(right), level, SPREAD)
+    return Guess.of(found, among).range(level)
 
 
 def _measured(found: Evidence) -> Estimates:

@@ -113,13 +113,13 @@ def joined(models: Mapping[str, Any], table_of: "Callable[[Any], pd.DataFrame]")
 
 def say_accuracy(question: str, model: Any) -> None:
     """Say how many labels are right, where that takes the fits that a summary does not make."""
-    from crowdfast._diagnostics.default_model import calibrated
+    from crowdfast._diagnostics.default_model import judges_itself
     from crowdfast._diagnostics.labels.evidence import evidence
     from crowdfast._diagnostics.summary import accuracy_in_words
     from crowdfast._estimators.aggregator import Aggregator
     from crowdfast._utils import threads
 
-    if isinstance(model, Aggregator) and not calibrated(model.result_):
+    if isinstance(model, Aggregator) and not judges_itself(model.result_):
         with threads.limit(model.n_threads):
             say(titled(question, f"labels: {accuracy_in_words(evidence(model.result_))}"))
 
@@ -158,13 +158,12 @@ def _continued(model: Any, votes: "Votes", gold: Any) -> Any:
 
     if not hasattr(model, "audit"):
         raise InputError(f"a saved {type(model).__name__} cannot take more votes; fit it again")
-    if isinstance(model, Aggregator):
-        try:
-            refuse_absorbed(fingerprint(votes.store), model.result_.fingerprints)
-        except InputError:
-            if gold is not None and model.result_.record.n_gold.any():
-                say("  the model may have learned from this gold, so these votes are fitted afresh")
-                return model.fit(votes, true_labels=gold)
-            say("  the model has absorbed these votes already, and does not count them again")
-            return model.revisit(votes, gold)
+    try:
+        refuse_absorbed(fingerprint(votes.store), model.result_.fingerprints)
+    except InputError:
+        if gold is not None and isinstance(model, Aggregator) and model.result_.record.n_gold.any():
+            say("  the model may have learned from this gold, so these votes are fitted afresh")
+            return model.fit(votes, true_labels=gold)
+        say("  the model has absorbed these votes already, and does not count them again")
+        return model.revisit(votes, gold)
     return model.partial_fit(votes, true_labels=gold)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import crowdfast
 from crowdfast._cli.fit_each import Earlier, Fitting, fit_each, joined, say_accuracy, titled
 from crowdfast._cli.models import DEFAULT, ModelName
 from crowdfast._cli.output import Output, check_output, say, write
@@ -33,14 +34,14 @@ def rates(
         list[str] | None,
         typer.Option(metavar="COLUMN,...", help="Compare groups on the prompts that they share."),
     ] = None,
+    means: Annotated[
+        bool, typer.Option("--means", help="For ordered levels: give their mean, not their rates.")
+    ] = False,
     level: Annotated[
         float, typer.Option(min=0.01, max=0.9999, metavar="SHARE", help="The intervals' level.")
     ] = 0.95,
     width: Annotated[
-        float,
-        typer.Option(
-            min=1e-6, max=1, metavar="SHARE", help="Say how large an audit gives rates this narrow."
-        ),
+        float, typer.Option(min=1e-6, metavar="W", help="Size an audit for intervals this wide.")
     ] = 0.1,
     model: ModelName = DEFAULT,
     earlier: Earlier = None,
@@ -56,14 +57,25 @@ def rates(
     models = fit_each(replace(reading, keep=quoted or None), model, earlier)
 
     def table_of(fitted: Any) -> "pd.DataFrame":
-        return (
-            fitted.compare(groups, of, prompts, level) if compare else fitted.rates(level, groups)
-        )
+        if means and hasattr(fitted, "compare_means"):
+            return (
+                fitted.compare_means(groups, prompts, level)
+                if compare
+                else fitted.means(level, groups)
+            )
+        if means and not hasattr(fitted, "means"):
+            raise InputError("--means needs numbers, or levels in order: see --kind and --classes")
+        if compare:
+            return fitted.compare(groups, of, prompts, level)
+        return fitted.rates(level, groups)
 
     table = joined(models, table_of)
     for question, fitted in models.items():
         say_accuracy(question, fitted)
-        say(titled(question, _size(fitted.audits_needed(width, groups, level), width, level)))
+        if not (means and hasattr(fitted, "compare_means")):
+            what = "means" if isinstance(fitted, crowdfast.Ratings) else "rates"
+            goal = f"{100 * level:g}% intervals for the {what} that are at most {width:g} wide"
+            say(titled(question, _size(fitted.audits_needed(width, groups, level), goal)))
     if n := int((table["basis"] == "unaudited").sum()):
         say(
             f"unaudited: {n:,} of {counted(len(table), 'row')}. Votes alone can be far off, so "
@@ -72,12 +84,11 @@ def rates(
     write(table, output, reading.threads)
 
 
-def _size(n: int | None, width: float, level: float) -> str:
-    goal = f"{100 * level:g}% intervals for the rates that are {100 * width:g} points wide"
+def _size(n: int | None, goal: str) -> str:
     if n is None:
         return f"there are too few tasks for {goal}"
     return (
         f"auditing about {counted(n, 'more task')} gives {goal}"
         if n
-        else f"this gives {goal} or less"
+        else f"this audit gives {goal}"
     )

@@ -1,6 +1,9 @@
 """`crowdfast workers`."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from crowdfast._cli.fit_each import Earlier, Fitting, fit_each, joined, load
 from crowdfast._cli.models import DEFAULT, ModelName
@@ -12,9 +15,24 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass
+class OptionalVotes(Fitting):
+    """A saved model has its workers without any votes."""
+
+    files: Annotated[
+        list[str], typer.Argument(metavar="[FILE]...", help="Votes, as for aggregate.")
+    ] = ()  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        self.files = [*(self.files or ())]
+
+
 @reads_votes
 def workers(
-    reading: Fitting, output: Output = None, model: ModelName = DEFAULT, earlier: Earlier = None
+    reading: OptionalVotes,
+    output: Output = None,
+    model: ModelName = DEFAULT,
+    earlier: Earlier = None,
 ) -> None:
     """Rank the workers, and flag spammers, adversaries and copiers."""
     check_output(output, [*reading.inputs, earlier])

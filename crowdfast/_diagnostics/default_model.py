@@ -11,6 +11,7 @@ import pandas as pd
 
 from crowdfast._components.consensus import dependence
 from crowdfast._components.consensus.stages import Job, Known
+from crowdfast._components.ordinal.levels import OrdinalParameters
 from crowdfast._components.sampling import thinned
 from crowdfast._diagnostics.standings import Calibrated, standings
 from crowdfast._engine.driver import Stopping
@@ -28,12 +29,17 @@ def calibrated(result: FitResult) -> Calibrated | None:
     return result.parameters if isinstance(result.parameters, Calibrated) else None
 
 
+def judges_itself(result: FitResult) -> bool:
+    """Return whether this is the default model of its kind of answer."""
+    return isinstance(result.parameters, Calibrated | OrdinalParameters)
+
+
 def default_fit(result: FitResult) -> FitResult:
     """Return the default model's fit to a result's last batch.
 
     A model that was chosen for its sparse passes over very many classes stands for itself.
     """
-    if calibrated(result) or result.second_opinion or result.statistics.cells.collapsed:
+    if judges_itself(result) or result.second_opinion or result.statistics.cells.collapsed:
         return result.judge
     return result.once(_fit_default) if measurable(result) else result
 

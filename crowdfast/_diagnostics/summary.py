@@ -13,7 +13,7 @@ from crowdfast._diagnostics.default_model import (
     AT_CHANCE,
     UNCHECKED,
     at_chance,
-    calibrated,
+    judges_itself,
     measurable,
     why_unknown,
 )
@@ -37,10 +37,10 @@ _MOST_RATES = 100  # classes, beyond which an audit's rates are not worked out f
 def summarise(result: FitResult) -> str:
     """Return what a model was fitted to, how good its labels and workers are, and whom it flags.
 
-    It fits nothing, so says less of a model other than the default.
+    It fits no other model, so says less of one that is not the default.
     """
     local = result.posterior and result.posterior.in_memory
-    found = evidence(result) if local and calibrated(result) else None
+    found = evidence(result) if local and judges_itself(result) else None
     if at_chance(result):
         lines = [AT_CHANCE, _sizes(result)]
         lines += [f"labels: {accuracy_in_words(found)}"] if found and len(found.sample) else []

@@ -1,7 +1,9 @@
 """The commands workers, next, report and agreement."""
 
 import io
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -70,3 +72,69 @@ def test_report_writes_a_page_but_never_over_its_input(cli, file, mixed):
     assert cli("report", file, "--gold", gold, "-o", page)[0] == 0
     assert "votes.csv</h1>" in (text := page.read_text("utf-8")) and "100 audited tasks" in text
     assert cli("report", file, "-o", file)[0] == 1 and file.read_bytes() == before
+
+
+@pytest.fixture
+def graded(tmp_path, mixed):
+    """Two systems' answers to shared prompts, with their text."""
+    task = mixed.votes["task"]
+    votes = mixed.votes.assign(system=np.where(task % 2, "B", "A"), prompt=task // 2, text="=1+1")
+    votes.replace({"label": {0: "fail", 1: "pass"}}).to_csv(tmp_path / "graded.csv", index=False)
+    return tmp_path / "graded.csv", mixed.truth.map({0: "Fail", 1: "Pass"})
+
+
+def test_a_half_filled_audit_and_a_review_come_back_as_gold(cli, graded):
+    file, truth = graded
+    check, doubts = file.with_name("check.csv"), file.with_name("doubts.csv")
+    assert cli("audit", file, "-n", 120, "--keep", "text", "-o", check)[0] == 0
+    sheet = pd.read_csv(check, index_col="task")
+    assert [*sheet] == ["text", "gold"] and {*sheet["text"]} == {"'=1+1"}
+    assert "unaudited" in cli("rates", file)[2]
+    sheet.assign(gold=truth[sheet.index[:60]]).to_csv(check)
+    status, _, err = cli("audit", file, "-o", check)
+    assert status == 1 and "would be lost" in err
+
+    assert cli("review", file, "--gold", check, "-n", 80, "-o", doubts)[0] == 0
+    pd.read_csv(doubts, index_col="task").assign(gold=truth).to_csv(doubts)
+    gold = "--gold", check, "--gold", doubts
+    status, out, err = cli("rates", file, *gold, "--by", "system")
+    assert status == 0 and "measured on 6" in err and "more tasks gives" in err
+    assert table(out).index.tolist() == [*"AABB"] and {*table(out)["basis"]} == {"audited"}
+    gap = table(
+        cli("rates", file, *gold, "--by", "system", "--paired-by", "prompt", "--of", "pass")[1]
+    )
+    assert gap["second"].tolist() == ["B"] and gap["low"].iloc[0] < 0 < gap["high"].iloc[0]
+    assert "need --by" in cli("rates", file, "--compare")[2]
+
+
+def test_each_question_has_its_rows_and_its_section(cli, tmp_path, mixed):
+    file, check = tmp_path / "two.csv", tmp_path / "check.csv"
+    mixed.votes.assign(tone=np.where(mixed.votes["label"], "warm", "cold")).to_csv(
+        file, index=False
+    )
+    labels = "--label", "label", "--label", "tone"
+    assert cli("audit", file, *labels, "-n", 40, "-o", check)[0] == 0
+    sheet = pd.read_csv(check)
+    truth = mixed.truth[sheet["task"]].to_numpy()
+    tone = np.where(truth, "warm", "cold")
+    sheet.assign(gold=np.where(sheet["question"] == "tone", tone, truth)).to_csv(check, index=False)
+    rates = table(cli("rates", file, *labels, "--gold", check)[1])
+    assert rates.index.tolist() == ["label", "label", "tone", "tone"]
+    assert rates["n_audited"].tolist() == [40] * 4
+    status, page, _ = cli("report", file, *labels, "--gold", check, "-o", "-")
+    assert status == 0 and page.startswith("<!doctype") and page.count("40 audited tasks") == 2
+    assert not Path("-").exists()
+
+
+def test_a_saved_model_lends_its_history_and_is_not_changed(cli, tmp_path, mixed):
+    old, new, saved = tmp_path / "old.csv", tmp_path / "new.csv", tmp_path / "model"
+    mixed.votes[:5000].to_csv(old, index=False)
+    mixed.votes[5000:].to_csv(new, index=False)
+    assert cli("aggregate", old, "--save", saved)[0] == 0
+    before = saved.read_bytes()
+    for files, n_votes in ([], 5000), ([old], 5000), ([new], 7500):
+        assert table(cli("workers", *files, "--from", saved)[1])["n_votes"].sum() == n_votes
+    assert table(cli("next", new, "--from", saved)[1]).index.min() >= 1000
+    assert cli("report", old, "--from", saved, "-o", tmp_path / "page.html")[0] == 0
+    assert cli("workers", "--from", saved, "-o", saved)[0] == 1 and saved.read_bytes() == before
+    assert "give a FILE" in cli("workers")[2]

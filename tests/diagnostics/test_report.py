@@ -227,3 +227,45 @@ def test_a_plot_makes_its_own_figure_if_given_none(mixed):
     ax = plots.plot_accuracy_by_votes(fitted)
     assert ax.lines[0].get_ydata()[:10].tolist() == fitted.accuracy_by_votes()[:10].tolist()
     pyplot.close(ax.figure)
+
+
+def test_the_page_opens_with_what_is_measured_and_never_says_stop_on_a_guess(text_of, mixed):
+    fitted = cf.aggregate(mixed.votes)
+    _, low, high = fitted.label_accuracy()
+    text = text_of(fitted, target=0.9)
+    assert low < 0.9 < fitted.expected_accuracy() and "Stop collecting" not in text
+    order = (
+        "Measured No audit",
+        f"Only estimated from the votes {low:.0%} to {high:.0%}",
+        "Audit 100",
+    )
+    assert sorted(order, key=text.index) == [*order] and "They are unaudited" in text
+
+
+@pytest.mark.filterwarnings("ignore::crowdfast.CrowdfastWarning")
+def test_a_crowd_at_chance_gets_no_estimate_and_no_verdict(text_of):
+    text = text_of(cf.DawidSkene().fit(cf.simulate(600, 30, 2, 3, accuracy=0.5).votes))
+    assert text.index("Agreement is at chance") < text.index("1,800 votes")
+    assert not re.search("of labels right|Stop|flagged|Rates", text)
+
+
+def test_effective_judges_has_one_value(text_of, copied):
+    for gold in None, copied.truth[:200]:
+        value = cf.effective_judges(copied.votes, gold)
+        assert f"{value:.1f}effectively" in text_of(cf.DawidSkene().fit(copied.votes, gold))
+
+
+def test_addresses_are_links_and_texts_are_shown(report, mixed):
+    task = mixed.votes["task"].astype(str)
+    votes = mixed.votes.assign(task="https://example.org/?a=1&b=" + task, text="javascript:" + task)
+    page = report(cf.aggregate(votes, keep="text"))
+    assert 'href="https://example.org/?a=1&amp;b=' in page and "<bdi>javascript:" in page
+    assert not re.search('src="(?!data:)|href="javascript', page)
+
+
+def test_long_names_stay_distinct(ax):
+    names = [f"{'a long shared start ' * 3}{middle}{' and a shared end' * 3}" for middle in "xyz"]
+    crowd = cf.simulate(200, 5, 3)
+    fitted = cf.aggregate(crowd.votes.assign(label=np.take(names, crowd.votes["label"])))
+    shown = [label.get_text() for label in plots.plot_confusion(fitted, ax=ax).get_yticklabels()]
+    assert [name.split("…")[1][0] for name in shown] == [*"xyz"] and max(map(len, shown)) <= 24

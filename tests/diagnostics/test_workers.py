@@ -230,3 +230,36 @@ def test_features_help_to_judge_a_classifiers_workers(classifier, votes_per_task
     assert table["accuracy"].tolist() == pytest.approx(accuracy, abs=0.04)
     assert (table["accuracy_high"] - table["accuracy_low"]).max() < 0.15
     assert "1 spammer: 0" in str(fitted)
+
+
+def test_accuracy_on_gold_stands_beside_the_estimate(mixed):
+    gold = mixed.truth[:150]
+    known = mixed.votes[mixed.votes["task"] < 150]
+    right = (known["label"] == known["task"].map(gold)).groupby(known["worker"])
+    table = cf.aggregate(mixed.votes, gold).worker_table()
+    assert table["gold_accuracy"].tolist() == pytest.approx(right.mean().tolist())
+    assert table["n_gold"].tolist() == right.size().tolist()
+
+
+def test_two_busy_weak_workers_outrank_a_flagged_one_with_few_votes():
+    crowd = cf.simulate(3000, 13, 4, 13, accuracy=[0.62, 0.62, 0.25, *[0.92] * 10])
+    rng, worker = np.random.default_rng(0), crowd.votes["worker"]
+    kept = rng.random(len(worker)) < np.select([worker < 2, worker == 2], [1, 0.02], 0.15)
+    fitted = cf.aggregate(crowd.votes[kept])
+    weak, spammer = str(fitted).splitlines()[-2:]
+    assert "2 weak workers" in weak and "57% of the votes" in weak and "1 spammer: 2" in spammer
+    assert fitted.worker_table().query("weak").index.tolist() == [0, 1]
+
+
+def test_the_busiest_constant_workers_of_a_real_crowd_are_flagged(data):
+    votes = data.votes("crowd/trec")
+    habits = (
+        votes.groupby("worker")["label"].agg(["size", "std"]).query("size > 1000 and std < 0.05")
+    )
+    flags = cf.aggregate(votes).worker_table()["flag"]
+    assert len(habits) >= 3 and (flags[habits.index] == "spammer").all()
+
+
+def test_declared_sources_are_not_called_copiers(copied):
+    fitted = cf.aggregate(copied.votes, sources=dict.fromkeys([3, 4, 5, 6], "one judge"))
+    assert fitted.worker_table()["leader"].count() == 3 and "copier" not in str(fitted)

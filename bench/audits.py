@@ -16,14 +16,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import logit
 
 import crowdfast as cf
 from bench import datasets
 from crowdfast._diagnostics import outlook, standings
 from crowdfast._diagnostics.audits.intervals import wilson
 from crowdfast._diagnostics.labels.evidence import evidence
-from crowdfast._diagnostics.labels.guess import SPREAD, Guess, Spread
+from crowdfast._diagnostics.labels.guess import SPREAD, Spread, accuracy_range
 
 N_GOLD, ENOUGH = 100, 300
 MOST_TASKS = 3000  # that are kept of a set for repeated audits, each of which is a new fit
@@ -149,7 +148,11 @@ def guesses() -> pd.DataFrame:
             model = cf.Consensus().fit(votes)
             found, accuracy = evidence(model.result_), each.accuracy(model)
             row = {"set": each.name, "source": each.source, "accuracy": accuracy}
-            row |= {"guess": Guess.of(found, found.voted), "n": len(each.truth)}
+            row |= {
+                "confidence": found.confidence.mean(),
+                "n_tasks": len(found.gold),
+                "n": len(each.truth),
+            }
             row |= {"claims": not np.isnan(model.expected_accuracy()), "weight": 1.0}
             if votes is each.votes:
                 whole = accuracy
@@ -162,24 +165,21 @@ def guesses() -> pd.DataFrame:
 
 
 def ranges(table: pd.DataFrame, spread: Spread, level: float = 0.8) -> pd.DataFrame:
-    ends = [guess.range(level, spread) for guess in table["guess"]]
+    ends = [
+        accuracy_range(*row, level, spread) for row in table[["confidence", "n_tasks"]].to_numpy()
+    ]
     return table.join(pd.DataFrame(ends, table.index, ["estimate", "low", "high"]))
 
 
 def fit_spread(table: pd.DataFrame) -> Spread:
     table = table[table["claims"]]
-    guess, root = table["guess"], np.sqrt(table["weight"].to_numpy())
-    seen = (table["accuracy"] * table["n"] + 0.5) / (table["n"] + 1)
-    gap = np.clip(logit(seen) - logit([each.confidence for each in guess]), -1.5, 1.5)
-    terms = np.array([[each.dependence, each.dependence * each.crowding] for each in guess])
-    middle = np.linalg.lstsq(terms * root[:, None], gap * root)[0]
 
     def outside(scale: float, side: int) -> float:
-        found = ranges(table, Spread(*middle, scale, scale))
+        found = ranges(table, Spread(scale, scale))
         missed = found["accuracy"] < found["low"] if side < 0 else found["accuracy"] > found["high"]
         return np.average(missed, weights=table["weight"]) - RANGE_TAILS
 
-    return Spread(*middle, *(brentq(outside, 0, 2, (side,), 0.002) for side in (-1, 1)))
+    return Spread(*(brentq(outside, 0, 2, (side,), 0.002) for side in (-1, 1)))
 
 
 def show_range() -> None:
@@ -196,29 +196,26 @@ def show_range() -> None:
             )
 
 
-def forecasts(table: pd.DataFrame, constants: tuple[Spread, float]) -> pd.DataFrame:
-    table = ranges(table[table["pilot"] & table["claims"]], constants[0])
+def forecasts(table: pd.DataFrame, shared: float) -> pd.DataFrame:
+    table = table[table["pilot"] & table["claims"]]
     sizes = [np.minimum(each, outlook.MOST_VOTES) for each in table["sizes"]]
-    rows = zip(table["outlook"], sizes, table["estimate"], table["accuracy"], strict=True)
-    both = [[own.accuracy(n, now, constants[1]).mean() for now in nows] for own, n, *nows in rows]
+    rows = zip(table["outlook"], sizes, table["confidence"], table["accuracy"], strict=True)
+    both = [[own.accuracy(n, now, shared).mean() for now in nows] for own, n, *nows in rows]
     errors = np.reshape(both, (-1, 2)) - table[["whole"]].to_numpy()
     return table.assign(error=errors[:, 0], from_truth=errors[:, 1])
 
 
-def fit_shared(table: pd.DataFrame) -> tuple[Spread, float]:
+def fit_shared(table: pd.DataFrame) -> float:
     """Make the forecast rise right on average, starting from the pilots' real accuracy."""
-    spread = fit_spread(table)
-    return spread, brentq(
-        lambda c: forecasts(table, (spread, c))["from_truth"].mean(), 0, 9, (), 0.01
-    )
+    return brentq(lambda c: forecasts(table, c)["from_truth"].mean(), 0, 60, (), 0.05)
 
 
 def show_forecasts() -> None:
     table = guesses()
-    print("fitted", round(fit_shared(table)[1], 2), "in use", outlook.SHARED)
+    print("fitted", round(fit_shared(table), 2), "in use", outlook.SHARED)
     for name, found in {
         "left out": left_out(table, fit_shared, forecasts),
-        "in use": forecasts(table, (SPREAD, outlook.SHARED)),
+        "in use": forecasts(table, outlook.SHARED),
     }.items():
         by_set = found.groupby("set")[["error", "from_truth", "n"]].mean().astype(float)
         five = by_set.loc[[f"crowd/{each}" for each in ("rte", "dog", "bird", "sp", "web")]]

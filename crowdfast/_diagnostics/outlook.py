@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdfast._diagnostics.default_model import default_fit, why_unknown
+from crowdfast._diagnostics.default_model import calibrated, default_fit, why_unknown
 from crowdfast._diagnostics.labels.accuracy import LEVEL, unaided_accuracy
 from crowdfast._diagnostics.labels.evidence import Evidence, evidence
-from crowdfast._diagnostics.labels.guess import Guess
 from crowdfast._diagnostics.shared_errors import independent_votes
 from crowdfast._engine.model import SMOOTHING, crowd_confusion
 from crowdfast._engine.result import FitResult
@@ -21,13 +20,15 @@ from crowdfast._utils.errors import InputError
 from crowdfast._utils.validation import check_number
 
 MOST_VOTES = 100
-#: The correlation of errors among W workers is taken to be this over √W, unless the votes show
+#: The correlation of errors among W workers is taken to be this over W, unless the votes show
 #: that there is none. It is fitted to the public sets by `python -m bench.audits`.
-SHARED = 2.0
+SHARED = 12.5
 
 _PANEL_SIZE = 10_000_000  # workers × classes²
 _SCORES = 40_000  # simulated tasks × classes
 _STAND_INS = 20  # classes that are simulated in place of very many
+_UNNAMED = 50  # workers that anonymous votes are taken to come from
+_MOST_ASSUMED = 0.8  # correlation, so that a second vote is always worth something
 _NOISE = 0.1  # the standard error of an audit of 100, for each unit of standard deviation
 _CORRELATIONS = np.linspace(0, 1, 201) ** 2
 
@@ -57,24 +58,26 @@ class Outlook:
     independent: Floats
     #: The tasks that now have 0, 1, 2 … votes.
     n_tasks: Offsets
-    guess: Guess
+    #: What SHARED multiplies.
+    kinship: float
     audited: bool
 
     @classmethod
     def of(cls, found: Evidence) -> Outlook:
         n_votes = found.tasks.votes.votes_per_task[found.voted]
-        statistics = default_fit(found.result).statistics.unheard()
-        independent = _simulate(statistics, max(1, round(n_votes.mean())))
-        guess, audited = Guess.of(found, found.voted), len(found.sample) > 0
-        return cls(independent, np.bincount(n_votes), guess, audited)
+        default = default_fit(found.result)
+        independent = _simulate(default.statistics.unheard(), max(1, round(n_votes.mean())))
+        parameters, votes = calibrated(default), found.tasks.votes
+        dependence = 1 - parameters.checks.independence if parameters else 1.0
+        kinship = dependence / (_UNNAMED if votes.anonymous else len(votes.workers))
+        return cls(independent, np.bincount(n_votes), kinship, len(found.sample) > 0)
 
     def accuracy(self, n: Offsets, now: float, shared: float = SHARED) -> Floats:
         """Return the accuracy with `n` votes a task, on a curve that passes through `now`."""
         sizes = np.flatnonzero(self.n_tasks)
         at_hand = self._discounted(sizes, _CORRELATIONS[:, None]) @ self.n_tasks[sizes]
         at_hand /= self.n_tasks.sum()
-        least = shared * self.guess.dependence / np.sqrt(self.guess.n_workers)
-        at = min(int(np.searchsorted(_CORRELATIONS, least)), len(_CORRELATIONS) - 1)
+        at = int(np.searchsorted(_CORRELATIONS, min(shared * self.kinship, _MOST_ASSUMED)))
         if self.audited:  # it shows errors that the votes hid, as far as that is beyond its noise
             noise = _NOISE * np.sqrt(now * (1 - now))
             at = max(at, int(np.argmin(np.maximum(at_hand - now - noise, 0))))

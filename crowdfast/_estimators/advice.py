@@ -198,7 +198,7 @@ class LabelAdvice(WorkerAdvice, AuditAdvice):
         --------
         >>> import crowdfast as cf
         >>> votes = cf.simulate(200, 10).votes
-        >>> model = cf.aggregate(votes).revisit(votes[:500])
+        >>> model = cf.aggregate(votes).revisit(votes[votes["task"] < 100])
         >>> len(model.labels_), int(model.worker_table()["n_votes"].sum())
         (100, 1000)
         """

@@ -76,7 +76,7 @@ class AuditAdvice(ABC):
         """
         from crowdfast._diagnostics.labels.expert_sheets import review
 
-        return self._weigh(review, n)
+        return self._of_evidence(review, n)
 
     def label_accuracy(self, level: float = 0.95) -> Interval:
         """Estimate the share of right labels among the tasks without gold.
@@ -107,7 +107,7 @@ class AuditAdvice(ABC):
         """
         from crowdfast._diagnostics.labels.accuracy import label_accuracy
 
-        return self._weigh(label_accuracy, level)
+        return self._of_evidence(label_accuracy, level)
 
     def rates(self, level: float = 0.95, by: Any = None) -> pd.DataFrame:
         """Estimate the share of tasks that are truly of each class.
@@ -144,7 +144,7 @@ class AuditAdvice(ABC):
         """
         from crowdfast._diagnostics.labels.class_rates import rates
 
-        return self._weigh(rates, level, by)
+        return self._of_evidence(rates, level, by)
 
     def compare(
         self, by: Any, label: Any = None, paired_by: Any = None, level: float = 0.95
@@ -180,7 +180,7 @@ class AuditAdvice(ABC):
         """
         from crowdfast._diagnostics.labels.class_rates import compare
 
-        return self._weigh(compare, by, label, paired_by, level)
+        return self._of_evidence(compare, by, label, paired_by, level)
 
     def audits_needed(
         self,
@@ -219,14 +219,14 @@ class AuditAdvice(ABC):
         check_choice("of", of, ["rates"] if by is not None else ["rates", "accuracy"])
         width = check_number("width", width, 1e-6, 1)
         if of == "accuracy":
-            return self._weigh(audits_for_accuracy, width, level)
-        return self._weigh(audits_for_rates, width, level, by)
+            return self._of_evidence(audits_for_accuracy, width, level)
+        return self._of_evidence(audits_for_rates, width, level, by)
 
     @abstractmethod
     def _diagnose(self, function: Callable[..., Value], *args: Any) -> Value:
         """Call a function of the result."""
 
-    def _weigh(self, function: Callable[..., Value], *args: Any) -> Value:
+    def _of_evidence(self, function: Callable[..., Value], *args: Any) -> Value:
         """Call a function of the result's `Evidence`."""
         from crowdfast._diagnostics.labels.evidence import evidence
 

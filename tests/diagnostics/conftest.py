@@ -9,7 +9,7 @@ EXPORTS = [getattr(cf, name) for name in cf.__all__ if name not in OWN_TESTS]
 MODELS = [each for each in EXPORTS if isinstance(each, type) and issubclass(each, Aggregator)]
 
 
-@pytest.fixture(params=[each for each in MODELS if each is not cf.Ordinal])
+@pytest.fixture(params=MODELS)
 def model(request):
     """Each aggregator of unordered classes in turn."""
     return request.param

@@ -128,8 +128,8 @@ def test_each_question_has_its_rows_and_its_section(cli, tmp_path, mixed):
 
 def test_a_saved_model_lends_its_history_and_is_not_changed(cli, tmp_path, mixed):
     old, new, saved = tmp_path / "old.csv", tmp_path / "new.csv", tmp_path / "model"
-    mixed.votes[:5000].to_csv(old, index=False)
-    mixed.votes[5000:].to_csv(new, index=False)
+    mixed.votes.query("task < 1000").to_csv(old, index=False)
+    mixed.votes.query("task >= 1000").to_csv(new, index=False)
     assert cli("aggregate", old, "--save", saved)[0] == 0
     before = saved.read_bytes()
     for files, n_votes in ([], 5000), ([old], 5000), ([new], 7500):

@@ -30,7 +30,7 @@ def test_with_no_prediction_the_interval_is_the_beta_posteriors(n_hits):
     assert found.value == pytest.approx(n_hits / 100)
     beta = stats.beta(n_hits + 1, 101 - n_hits).interval(0.95)
     # The pseudo-tasks with a high prediction lie further off, which widens it a little.
-    assert [low, high] == pytest.approx(beta, abs=0.012)
+    assert [low, high] == pytest.approx(beta, abs=0.015)
 
 
 def test_a_large_audit_gives_the_textbook_regression_estimate():

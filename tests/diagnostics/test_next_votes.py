@@ -47,7 +47,7 @@ def test_gains_match_trying_every_answer(n_classes, slack, eager_threads):
     correlation = (3 / cf.effective_judges(fitted) - 1) / 2
     novelty = 4 / (1 + 3 * correlation) - 3 / (1 + 2 * correlation)
     gain, corrected = novelty * gain, novelty * corrected
-    accuracy = now.max(axis=1).mean() + corrected[wanted.index].cumsum() / 600
+    accuracy = fitted.expected_accuracy() + corrected[wanted.index].cumsum() / 600
     assert wanted["gain"].is_monotonic_decreasing and len(wanted) == 600
     assert wanted["gain"].to_numpy() == pytest.approx(gain[wanted.index], abs=slack)
     assert wanted["expected_accuracy"].to_numpy() == pytest.approx(accuracy, abs=slack)

@@ -119,7 +119,7 @@ def test_every_model_gives_advice(model, text_of, mixed):
     text = text_of(fitted, target=0.99)
     assert f"{fitted.expected_accuracy():.1%}of labels right, measured on 100 audited" in text
     assert "Stop sending tasks to 1 spammer" in text and "Talk to 1 adversary" in text
-    assert "least sure tasks" in text
+    assert "to review first" in text and "Stop collecting" not in text
 
 
 def test_a_met_target_says_stop_unless_gold_disagrees(text_of):

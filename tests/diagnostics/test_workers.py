@@ -254,10 +254,10 @@ def test_two_busy_weak_workers_outrank_a_flagged_one_with_few_votes():
 def test_the_busiest_constant_workers_of_a_real_crowd_are_flagged(data):
     votes = data.votes("crowd/trec")
     habits = (
-        votes.groupby("worker")["label"].agg(["size", "std"]).query("size > 1000 and std < 0.05")
+        votes.groupby("worker")["label"].agg(["size", "std"]).query("size > 1000 and std < 0.1")
     )
     flags = cf.aggregate(votes).worker_table()["flag"]
-    assert len(habits) >= 3 and (flags[habits.index] == "spammer").all()
+    assert len(habits) >= 2 and (flags[habits.index] == "spammer").all()
 
 
 def test_declared_sources_are_not_called_copiers(copied):

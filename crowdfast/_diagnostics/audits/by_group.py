@@ -80,7 +80,7 @@ def _columns(by: Any, tasks: pd.Index, kept: pd.DataFrame | None, option: str) -
             f"no id of {option} matches a task: it has ids like {example(ids)}, and the votes "
             f"have {example(tasks)}"
         )
-    return table.reset_index(drop=True).convert_dtypes(convert_string=False).reindex(rows)
+    return table.reset_index(drop=True).convert_dtypes().reindex(rows)
 
 
 def columns_of(found: Estimates, level: float, name: str, n_tasks: Any) -> dict[str, Any]:

@@ -56,7 +56,10 @@ class Estimates:
         skew = np.clip(self.third / np.maximum(error**3, 1e-300), -_MOST_SKEW, _MOST_SKEW)
         ends = np.array([[-z], [z]]) / 6 - skew / 36
         low, high = self.centre + error * 2 * ends * (3 + 3 * skew * ends + (skew * ends) ** 2)
-        low, high = np.minimum(low, self.value), np.maximum(high, self.value)
+        # A share is open to errors of a kind that the audit could have missed (the rule of three).
+        missed = (self.bounds == SHARE) * -np.log1p(-level) / (self.n_audited + 4 * _PSEUDO_WEIGHT)
+        low = np.minimum(low, self.value * (1 - missed))
+        high = np.maximum(high, self.value + (1 - self.value) * missed)
         return np.clip(low, *self.bounds), np.clip(high, *self.bounds)
 
     def growth(self, width: float, level: float) -> Floats:

@@ -10,7 +10,7 @@ from crowdfast._diagnostics.audits.by_group import more_audits
 from crowdfast._diagnostics.audits.intervals import Audited, Estimates, Interval, standard_errors
 from crowdfast._diagnostics.default_model import why_unknown
 from crowdfast._diagnostics.labels.evidence import Evidence
-from crowdfast._diagnostics.labels.guess import Guess
+from crowdfast._diagnostics.labels.guess import accuracy_range
 from crowdfast._utils.arrays import Flags, Floats
 
 LEVEL = 0.95  # of the intervals that summaries, advice and the report give
@@ -64,7 +64,8 @@ def _guessed(found: Evidence, among: Flags, level: float) -> Interval:
     standard_errors(level)
     if why_unknown(found.result):
         return Interval(math.nan, 0.0, 1.0)
-    return Guess.of(found, among).range(level)
+    right = found.chance_right[among]
+    return accuracy_range(float(right.mean()), len(right), level)
 
 
 def _measured(found: Evidence) -> Estimates:

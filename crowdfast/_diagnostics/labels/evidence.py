@@ -22,7 +22,7 @@ from crowdfast._utils.errors import CrowdfastWarning
 from crowdfast._votes import load_gold
 
 _FOLDS = 5
-_UNMISSED = 0.01  # the share of tasks whose gold can be hidden at once, without changing a fit
+_UNMISSED = 0.01  # gold on a smaller share of the tasks hardly changes a fit, so two folds will do
 
 
 class Evidence:
@@ -143,7 +143,7 @@ def _held_out(result: FitResult) -> Floats:
         return default.held_out
     assert result.refit
     told = np.flatnonzero(tasks.gold >= 0)
-    n_folds = min(_FOLDS, len(told), int(np.ceil(len(told) / (_UNMISSED * len(tasks.gold)))))
+    n_folds = min(len(told), 2 if len(told) < _UNMISSED * len(tasks.gold) else _FOLDS)
     fold = np.random.default_rng(0).permutation(len(told)) % n_folds
     rows = np.empty((len(told), len(tasks.classes)))
     for hidden in range(n_folds):

@@ -1,7 +1,8 @@
 """Time every model and table through every interface, and on many shapes: python -m bench.sweep
 
-Iterative models make ten plain iterations, and so do their rivals. Consensus and Cooperative have
-no counterpart, and run with their defaults. Each time is a whole call, from the input to labels.
+Iterative models make ten plain iterations, and so do their rivals. Consensus and Cooperative run
+with their defaults, the first beside crowd-kit's default. Each time is a whole call, from the input
+to labels.
 """
 
 from __future__ import annotations
@@ -24,9 +25,11 @@ import pyarrow as pa
 from crowdkit import aggregation as crowdkit
 
 import crowdfast as cf
+from bench import kind_crowds
 from bench.numpy_em import NumpyDawidSkene, NumpyOneCoin, numpy_majority
 from bench.numpy_mace_glad import NumpyGLAD, NumpyMACE
 from bench.timing import best_time, forget, peak_bytes, seconds
+from bench.tournaments import Tournament
 
 N_ITER = 10
 PLAIN = {"n_iter": N_ITER, "tol": -np.inf, "accelerate": False}
@@ -65,7 +68,10 @@ MODELS: dict[str, tuple[Any, Any, Any, float]] = {
         1e5,
     ),
     "cooperative": (cf.Cooperative, None, None, 0),
-    "consensus": (cf.Consensus, None, None, 0),
+    "consensus": (cf.Consensus, None, crowdkit.DawidSkene, 1e6),
+    "wawa": (cf.Wawa, None, crowdkit.Wawa, 1e6),
+    "zero-based-skill": (cf.ZeroBasedSkill, None, crowdkit.ZeroBasedSkill, 1e3),
+    "mmsr": (cf.MMSR, None, crowdkit.MMSR, 1e3),
 }
 
 
@@ -106,6 +112,7 @@ SHAPES: dict[str, Callable[[int], pd.DataFrame]] = {
     "3 classes": crowd,
     "20 classes": partial(crowd, n_classes=20),
     "200 classes, 100 workers": partial(crowd, n_workers=100, n_classes=200),
+    "5,000 classes": partial(crowd, n_classes=5000),
     "5 workers": partial(crowd, n_workers=5),
     "200,000 workers": partial(crowd, n_workers=200_000),
     "1 vote a task": partial(crowd, per_task=1),
@@ -126,8 +133,9 @@ def rivals(name: str, votes: pd.DataFrame, ours: float, all_peers: bool) -> list
     """Return the times of NumPy and crowd-kit, and how many times faster we are."""
     _, baseline, peer, most = MODELS[name]
     small = len(votes) * votes["label"].nunique() <= 3 * most
+    dense = len(votes) * votes["label"].nunique() <= 2e9  # the baselines hold tasks × classes
     calls = [
-        baseline and (lambda: labels_of(baseline(votes))),
+        baseline and dense and (lambda: labels_of(baseline(votes))),
         peer and (all_peers or small) and (lambda: peer().fit_predict(votes)),
     ]
     return [beside(call, ours) if call else "" for call in calls]
@@ -151,32 +159,75 @@ def header(title: str, *names: str) -> None:
     row(*["---"] * len(names))
 
 
-def interfaces(sizes: Iterable[int], models: list[str], all_peers: bool, folder: Path) -> None:
-    names = "pandas", "Polars", "Arrow", "CSV", "Parquet", "Matrix", "Command"
-    header("Interfaces", "Model", "Votes", *names, "NumPy, from pandas", "crowd-kit")
-    for size in sizes:
-        votes, csv, parquet = crowd(size), folder / "votes.csv", folder / "votes.parquet"
-        polars = pl.from_pandas(votes)
+INTERFACES = "pandas", "Polars", "Arrow", "CSV", "Parquet", "Command"
+
+
+def each_interface(
+    call: Callable[[Any], object], table: pd.DataFrame, command: list[str], folder: Path
+) -> list[float | None]:
+    """Time a call on a table in each form, and a command from Parquet to Parquet."""
+    csv, parquet, polars = folder / "votes.csv", folder / "votes.parquet", pl.from_pandas(table)
+    table.to_parquet(parquet)
+    if flat := not any(kind.is_nested() for kind in polars.dtypes):
         polars.write_csv(csv)
-        votes.to_parquet(parquet)
-        matrix = cf.Votes(crowd(size, 20, per_task=10)).to_matrix()
+    sources = table, polars, pa.table(table), csv if flat else None, parquet
+    words = [sys.executable, "-Pm", "crowdfast", *command, parquet, "-o", folder / "out.parquet"]
+    run = partial(subprocess.run, words, check=True, capture_output=True)
+    return [*(None if each is None else Time(partial(call, each)) for each in sources), Time(run)]
+
+
+def shown(times: Iterable[float | None]) -> list[str]:
+    return ["" if time is None else seconds(time) for time in times]
+
+
+def interfaces(sizes: Iterable[int], models: list[str], all_peers: bool, folder: Path) -> None:
+    header("Interfaces", "Model", "Votes", *INTERFACES, "Matrix", "NumPy, from pandas", "crowd-kit")
+    for size in sizes:
+        votes, matrix = crowd(size), cf.Votes(crowd(size, 20, per_task=10)).to_matrix()
         for name in models:
-            model, sources = MODELS[name][0], (votes, polars, pa.table(votes), csv, parquet, matrix)
-            times = [Time(partial(model().fit_predict, source)) for source in sources]
-            command = [sys.executable, "-Pm", "crowdfast", "aggregate", parquet, "-m", name]
-            run = partial(subprocess.run, check=True, capture_output=True)
-            times.append(Time(partial(run, [*command, "-o", folder / "labels.parquet"])))
-            row(name, f"{size:,}", *map(seconds, times), *rivals(name, votes, times[0], all_peers))
+            call = MODELS[name][0]().fit_predict
+            times = each_interface(call, votes, ["aggregate", "-m", name], folder)
+            figures = shown([*times, Time(partial(call, matrix))])
+            row(name, f"{size:,}", *figures, *rivals(name, votes, times[0], all_peers))
+
+
+def answers(sizes: Iterable[int], _: list[str], __: bool, folder: Path) -> None:
+    header("Other kinds of answer, with default settings", "Kind", "Answers", *INTERFACES)
+    makers = {
+        "ordinal": kind_crowds.levels,
+        "numeric": kind_crowds.raters,
+        "multilabel": kind_crowds.tickers,
+    }
+    for size in sizes:
+        n_workers = max(20, min(2000, size // 200))
+        for kind, make in makers.items():
+            votes = make(size // 5, n_workers).votes.sample(frac=1, random_state=0)
+            command = ["aggregate", "--kind", kind]
+
+            def table(source: Any, kind: Any = kind) -> pd.DataFrame:
+                return cf.aggregate(source, kind=kind).task_table()
+
+            row(
+                kind,
+                f"{size:,}",
+                *shown(each_interface(table, votes.reset_index(drop=True), command, folder)),
+            )
+        games = Tournament(100, size, n_workers, max(20, size // 200)).play()[0]
+        times = each_interface(lambda source: cf.rank(source).ranking(), games, ["rank"], folder)
+        row("comparisons", f"{size:,}", *shown(times))
 
 
 def tables(sizes: Iterable[int], *_: object) -> None:
-    names = "probas_", "errors_", "task_table", "worker_table", "next_votes", "predict"
-    header("Tables of a fitted DawidSkene", "Votes", *names, "krippendorff_alpha")
+    names = (
+        "probas_ errors_ task_table top_labels worker_table next_votes audit review rates predict"
+    )
+    header("Tables of a fitted Consensus", "Votes", *names.split(), "agreement")
     for size in sizes:
-        votes = cf.Votes(crowd(size))
-        times = []
-        for name in names:
-            model = cf.DawidSkene().fit(votes)
+        simulated = cf.simulate(size // 5, max(20, min(2000, size // 200)), 3)
+        votes, times = cf.Votes(simulated.votes), []
+        audited = cf.aggregate(votes).audit(100).index
+        model = cf.aggregate(votes, simulated.truth[audited])
+        for name in names.split():
 
             def first_use(model: Any = model, name: str = name, votes: Any = votes) -> None:
                 forget(model)
@@ -184,7 +235,7 @@ def tables(sizes: Iterable[int], *_: object) -> None:
                     found(*[votes][: name == "predict"])
 
             times.append(Time(first_use))
-        row(f"{size:,}", *map(seconds, [*times, Time(partial(cf.krippendorff_alpha, votes))]))
+        row(f"{size:,}", *shown([*times, Time(partial(cf.agreement, votes))]))
 
 
 def shapes(sizes: Iterable[int], models: list[str], all_peers: bool, _: Path) -> None:
@@ -195,7 +246,11 @@ def shapes(sizes: Iterable[int], models: list[str], all_peers: bool, _: Path) ->
             votes = make(size)
             for name in models:
                 call = partial(MODELS[name][0]().fit_predict, votes)
-                memory, ours = peak_bytes(call) / len(votes), Time(call)
+                try:
+                    memory, ours = peak_bytes(call) / len(votes), Time(call)
+                except cf.InputError:  # its tables would not fit in memory
+                    row(name, shape, f"{size:,}", "refused", "", "", "")
+                    continue
                 figures = seconds(ours), f"{memory:.0f}", *rivals(name, votes, ours, all_peers)
                 row(name, shape, f"{size:,}", *figures)
 
@@ -218,7 +273,7 @@ def start_up(*_: object) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (interfaces, tables, shapes, start_up)}
+    parts = {part.__name__: part for part in (interfaces, answers, tables, shapes, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=[*parts])
     parser.add_argument("--sizes", nargs="+", type=float, default=[1e3, 1e5, 1e7])

@@ -37,7 +37,10 @@ def test_the_docstring_is_whole(name):
     assert [each for each in parameters if not re.search(rf"\b{each}\b", named)] == []
     if hasattr(public, "fit"):
         assert section(text, "Attributes")
-    elif inspect.isfunction(public) and inspect.signature(public).return_annotation not in (None, "None"):
+    elif inspect.isfunction(public) and inspect.signature(public).return_annotation not in (
+        None,
+        "None",
+    ):
         assert section(text, "Returns")
 
 

@@ -58,7 +58,7 @@ def aggregate(
     'Ratings'
     """
     with threads.limit(n_threads):
-        if reading or kind != "auto" or not isinstance(votes, Votes):
+        if reading or str(kind) != "auto" or not isinstance(votes, Votes):
             votes = Votes(votes, kind=kind, **reading)
         return fit_default(votes, votes.gold_with(true_labels), sources, prior, n_threads)[0]
 

@@ -44,6 +44,15 @@ def good():
     plan, model = efficiency.plan(**items, expert_price=1), cf.aggregate(Y)
     required = items | {
         "votes": crowd.votes,
+        "data": crowd.votes,
+        "comparisons": pd.DataFrame(
+            {
+                "worker": [0, 1] * 6,
+                "left": [*"abc"] * 4,
+                "right": [*"bca"] * 4,
+                "label": [*"abaaca"] * 2,
+            }
+        ),
         "X": X,
         "y": Y[:, 0],
         "Y": Y,
@@ -71,6 +80,13 @@ def good():
 def use(made, good):
     """Settings are checked when they are used, so use whatever a call made."""
     if hasattr(made, "fit") and not hasattr(made, "n_iter_"):
+        if isinstance(made, cf.MultiLabel | cf.BinaryRelevance):
+            votes = good.crowd.votes
+            return made.fit_predict(votes.assign(label=[[k] for k in votes["label"]]))
+        if isinstance(made, cf.BradleyTerry | cf.NoisyBradleyTerry):
+            return made.fit_predict(good.required["comparisons"]).to_numpy()
+        if isinstance(made, cf.Ratings):
+            return made.fit_predict(good.Y).to_numpy()
         if hasattr(made, "fit_predict_proba"):
             return made.fit_predict_proba(good.Y).to_numpy()
         return made.fit(good.X, good.Y).posterior_

@@ -57,6 +57,8 @@ class ReadOptions:
                 options[name] = check_flag(name, value)
             elif name in ("sep", "split") and value is not None:
                 options[name] = _separator(name, value)
+            elif name in ("layout", "encoding") and not isinstance(value, str | None):
+                raise InputError(f"{name} must be a name, not {value!r:.40}")
             elif name in ("repeats", "kind"):
                 check_choice(name, value, get_args(Repeats if name == "repeats" else Kind))
             elif name not in _FIELDS:

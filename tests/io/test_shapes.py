@@ -290,3 +290,8 @@ def test_labels_that_join_choices_are_refused(labels):
     with pytest.raises(cf.InputError, match="could be several choices"):
         cf.Votes(table)
     assert len(cf.Votes(table, kind="nominal").classes) == len(labels)
+
+
+def test_comparisons_are_pointed_to_rank(advice):
+    table = {"worker": ["a", "b"], "left": ["x", "x"], "right": ["y", "y"], "label": ["x", "y"]}
+    assert advice(table, "which rank takes") == [{"task": ["left", "right"]}]

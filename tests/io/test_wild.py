@@ -198,3 +198,17 @@ def test_nested_records_in_memory_and_in_parquet(wild):
         pd.DataFrame(records).to_parquet("votes.parquet")
         for source in (records, pd.DataFrame(records), "votes.parquet"):
             assert by_task(cf.read_votes(source)) == PETS
+
+
+def test_options_that_differ_by_task_give_no_false_confidence(wild):
+    own, shared = (cf.aggregate(wild / f"choices-{name}.csv") for name in ("by-task", "shared"))
+    assert own.task_table().loc["i4", "confidence"] < 0.8  # a split of four votes to three
+    assert shared.task_table().loc["i4", "confidence"] < 0.8
+
+
+def test_agreement_at_chance_is_said_plainly(wild):
+    votes = cf.read_votes(wild / "chance-agreement.csv")
+    with pytest.warns(cf.CrowdfastWarning, match="at chance"):
+        model = cf.aggregate(votes)
+    assert all(label in given for label, given in zip(model.labels_, by_task(votes), strict=True))
+    assert "at chance" in str(model)

@@ -100,6 +100,13 @@ def find_columns(sheet: Headings, options: ReadOptions) -> list[int]:
 def _tasks(sheet: Sheet, options: ReadOptions, used: list[int], worker: int | None) -> list[int]:
     if options.task:
         return [*map(sheet.find, options.task)]
+    if sheet.has("left", "right") and not sheet.with_role("task"):
+        parts = [*sheet.with_role("task?")[:1], *sheet.exactly("left", "right")]
+        raise sheet.doubt(
+            "the rows look like comparisons, which rank takes; to find each pair's winner "
+            "instead, list the pair's columns with task=",
+            {"task": [*map(sheet.title, parts)]},
+        )
     level = sheet.depth(used[-1])
     found = [i for i in candidates(sheet, options, "task") if i not in used]
     asked = [i for i in named_like_questions(sheet) if i in found]

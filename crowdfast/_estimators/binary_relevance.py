@@ -12,7 +12,7 @@ from crowdfast._data.cells import Cells
 from crowdfast._data.domain import Domain
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.numbering import number_integers
-from crowdfast._data.other_answers import answers_of
+from crowdfast._data.other_answers import answers_of, option_lists
 from crowdfast._estimators.aggregator import Aggregator
 from crowdfast._estimators.estimator import Configurable
 from crowdfast._estimators.majority import MajorityVote
@@ -86,12 +86,9 @@ class BinaryRelevance(Configurable):
             models = self._fit_options(sets)
         options = sets.classes.to_numpy(object)
         task, option = np.nonzero(np.column_stack([m.result_.local.argmax for m in models]))
-        names, ends = (
-            options[option].tolist(),
-            np.bincount(task, minlength=len(sets.tasks)).cumsum(),
-        )
-        lists = map(names.__getitem__, map(slice, [0, *ends[:-1].tolist()], ends.tolist()))
-        self.labels_ = pd.Series(np.fromiter(lists, object), sets.tasks, name="agg_label")
+        ends = np.bincount(task, minlength=len(sets.tasks)).cumsum()
+        lists = option_lists(sets.classes, option, ends)
+        self.labels_ = pd.Series(lists, sets.tasks, name="agg_label")
         self.aggregators_ = dict(zip(options, models, strict=True))
         return self
 

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from crowdfast._data.columns import Column, encode
 from crowdfast._data.doubts import Doubt
 from crowdfast._data.joining import holds_sets
+from crowdfast._data.list_texts import listed_sets
 from crowdfast._data.matching import as_index, example
 from crowdfast._data.options import Kind, ReadOptions
 from crowdfast._data.other_answers import flatten_lists
@@ -80,14 +81,15 @@ def split_text(text: str, separator: str) -> list[str]:
 
 
 def split_answers(label: Column, separator: str) -> Column:
-    """Make each text the set of the values in it."""
-    return with_values(
-        label,
-        (
-            frozenset(split_text(value, separator)) - {""} if isinstance(value, str) else value
-            for value in label.values.tolist()
-        ),
-    )
+    """Make each text, alone or in a set, the set of the values in it."""
+
+    def split(value: Any) -> Any:
+        if isinstance(value, frozenset):
+            parts = (split(member) if isinstance(member, str) else {member} for member in value)
+            return frozenset().union(*parts)
+        return frozenset(split_text(value, separator)) - {""} if isinstance(value, str) else value
+
+    return with_values(label, map(split, label.values.tolist()))
 
 
 def with_values(column: Column, values: Iterable[Any]) -> Column:
@@ -138,7 +140,13 @@ def settle_kind(table: VoteTable, options: ReadOptions, *, text: bool) -> VoteTa
             table.label = split_answers(table.label, options.split)
         if text or options.split:
             table.label = single_choices(table.label, kind)
+        elif kind == "multilabel" or (kind == "auto" and options.classes is None):
+            sets = listed_sets(table.label.values)
+            if sets and (kind == "multilabel" or max(map(len, sets)) > 1):
+                table.label = with_values(table.label, sets)
         label = table.label
+        if kind == "multilabel" and options.classes is None and not holds_sets(label):
+            _refuse_joined(label)
         if kind == "multilabel" or (kind == "auto" and holds_sets(label)):
             table = _as_ticks(table.as_long())
         elif kind == "numeric" or (kind == "auto" and _reads_as_measures(label, options, text)):

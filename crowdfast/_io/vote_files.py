@@ -127,7 +127,7 @@ def _tidy(table: VoteTable, sheet: Sheet, options: ReadOptions, alone: bool) -> 
     if holds_sets(table.label) and not table.wide:  # boxes in a spare place are all unticked
         unticked = table.label.holds([value == frozenset() for value in table.label.values])
         table.label = table.label.blank(unticked & (table.task.codes < 0)).compact()
-    if alone:
+    if alone and not options.split:
         table.label = single_choices(table.label, options.kind)
     if not sheet.typed:
         drop_missing(table, options.classes, options.missing, bool(options.exact_labels))

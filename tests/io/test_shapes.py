@@ -295,3 +295,9 @@ def test_labels_that_join_choices_are_refused(labels):
 def test_comparisons_are_pointed_to_rank(advice):
     table = {"worker": ["a", "b"], "left": ["x", "x"], "right": ["y", "y"], "label": ["x", "y"]}
     assert advice(table, "which rank takes") == [{"task": ["left", "right"]}]
+
+
+@pytest.mark.parametrize("kind", ["auto", "multilabel"])
+def test_joined_choices_beside_an_empty_list(kind, save, rows):
+    path = save("task,worker,label\n1,a,x|y\n1,b,z\n1,c,[]\n")
+    assert [labels for *_, labels in rows(path, split="|", kind=kind)] == [["x", "y"], ["z"], []]

@@ -10,12 +10,15 @@ import pandas as pd
 
 from crowdfast._data.answers import as_lists, as_ratings
 from crowdfast._data.assembly import refuse_rounded
+from crowdfast._data.list_texts import listed_sets
 from crowdfast._data.options import Kind, ReadOptions
 from crowdfast._data.vote_table import ROLES
 from crowdfast._io.headings import Headings
 from crowdfast._io.layouts.long import find_columns
 from crowdfast._io.layouts.question_columns import named_like_questions
 from crowdfast._utils.errors import InputError
+
+_LOOKED_AT = 1000  # labels, to see whether text is lists
 
 
 def standard(votes: Any, options: ReadOptions, name: str = "the table") -> tuple[Any, ReadOptions]:
@@ -63,6 +66,9 @@ def _kind(votes: Any, options: ReadOptions) -> Kind:
     dtype = votes["label"].dtype
     if options.split:
         return "multilabel"
+    if isinstance(dtype, pd.StringDtype) and options.classes is None:  # as Dask makes of lists
+        sets = listed_sets(pd.Index(votes["label"].partitions[0].compute()[:_LOOKED_AT].dropna()))
+        return "multilabel" if sets and max(map(len, sets)) > 1 else "nominal"
     if dtype.kind in "biu" or isinstance(dtype, pd.StringDtype | pd.CategoricalDtype):
         return "nominal"
     first = votes["label"].partitions[0].compute()

@@ -52,3 +52,9 @@ def test_questions_are_not_merged():
     table = pd.concat([VOTES.assign(question="a"), VOTES.assign(question="b")])
     with pytest.raises(cf.InputError, match="several values of 'question'"):
         cf.Votes(dd.from_pandas(table, 2, sort=False))
+
+
+def test_lists_that_dask_has_made_text_are_sets():
+    table = pd.DataFrame({"task": 1, "worker": [1, 2, 3], "label": [["a", "b"], ["b"], []]})
+    votes = cf.Votes(dd.from_pandas(table, 1))
+    assert (votes.kind, votes.classes.tolist(), len(votes)) == ("multilabel", ["a", "b"], 3)

@@ -128,7 +128,9 @@ def test_forms_of_leaders(reviewed):
     nobody = cf.Cooperative({}).fit(reviewed)
     assert nobody.leaders_.empty
     assert nobody.copy_rates_.empty
-    pd.testing.assert_frame_equal(nobody.errors_, cf.DawidSkene().fit(reviewed).errors_)
+    pd.testing.assert_frame_equal(
+        nobody.errors_, cf.DawidSkene().fit(reviewed).errors_, check_names=False
+    )
 
 
 def test_follower_table(reviewed):

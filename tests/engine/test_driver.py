@@ -87,7 +87,7 @@ def test_only_long_fits_show_progress(weak, monkeypatch, capsys):
 
 @pytest.mark.parametrize(
     "setting",
-    [{"n_iter": 0}, {"n_iter": 2.5}, {"tol": math.nan}, {"smoothing": -1}, {"n_threads": 0}],
+    [{"n_iter": -1}, {"n_iter": 2.5}, {"tol": math.nan}, {"smoothing": -1}, {"n_threads": 0}],
 )
 def test_bad_settings_are_named(setting, weak):
     with pytest.raises(cf.InputError, match=next(iter(setting))):

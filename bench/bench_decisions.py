@@ -86,6 +86,8 @@ def test_each_call(report, shape, tmp_path):
     """Time each call by itself, with nothing left over from another."""
     (votes, truth), model = crowd(shape), cf.Consensus(tol=1e-4)
     report(f"Consensus(tol=1e-4).fit, {shape}", seconds(best_time(lambda: model.fit(votes), 0)))
+    model.fit(votes, truth[model.audit(100).index])
+    groups, prompts = (truth.index.to_series() % 10), truth.index.to_series() // 2
     calls = {
         "krippendorff_alpha": lambda: cf.krippendorff_alpha(votes),
         "fleiss_kappa": lambda: cf.fleiss_kappa(votes),
@@ -96,6 +98,12 @@ def test_each_call(report, shape, tmp_path):
         "worker_table": model.worker_table,
         "next_votes": model.next_votes,
         "votes_needed": model.votes_needed,
+        "audit": model.audit,
+        "review": model.review,
+        "label_accuracy": model.label_accuracy,
+        "rates": model.rates,
+        "rates by 10 groups": lambda: model.rates(by=groups),
+        "compare, paired": lambda: model.compare(groups % 2, 1, prompts),
         "write_report": lambda: cf.write_report(model, tmp_path / "report.html"),
     }
     for name, call in calls.items():

@@ -19,6 +19,7 @@ from crowdfast._diagnostics.wording import distinct, short
 from crowdfast._evaluation import plots
 from crowdfast._io.atomic import replacing
 from crowdfast._utils.errors import InputError, counted
+from crowdfast._utils.validation import check_path
 
 Destination = str | os.PathLike[str] | BinaryIO
 
@@ -70,11 +71,11 @@ def write_page(sections: Sequence[Section], to: Destination, title: str) -> None
         ]
     parts = [*zip([each.question for each in sections], bodies, strict=True)]
     page = pages.get_template("page.html").render(title=title, parts=parts).encode()
-    if isinstance(to, str | os.PathLike):
-        with replacing(to) as file:
-            file.write(page)
-    else:
+    if isinstance(to, io.BufferedIOBase | io.RawIOBase):
         to.write(page)
+    else:
+        with replacing(check_path(to)) as file:
+            file.write(page)
 
 
 def check_packages() -> None:

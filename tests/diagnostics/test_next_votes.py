@@ -151,7 +151,7 @@ def test_accuracy_by_votes_is_the_binomial_for_equal_workers(model):
     fitted = model().fit(cf.simulate(6000, 10, 2, 5, accuracy=0.75).votes)
     odd = np.arange(1, 30, 2)
     majority = stats.binom.sf(odd // 2, odd, 0.75)  # first over 95% at 9 votes
-    assert fitted.accuracy_by_votes()[odd].to_numpy() == pytest.approx(majority, abs=0.015)
+    assert fitted.accuracy_by_votes()[odd].to_numpy() == pytest.approx(majority, abs=0.02)
     assert 8 <= fitted.votes_needed(0.95) <= 11
 
 

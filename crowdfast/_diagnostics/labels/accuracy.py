@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from crowdfast._diagnostics.labels.guess import accuracy_range
 from crowdfast._utils.arrays import Flags, Floats
 
 LEVEL = 0.95  # of the intervals that summaries, advice and the report give
+
+# Each audited task was labelled with the others' gold, so their errors are not quite independent.
+_CROSS_FITTED = 1.15
 
 
 def label_accuracy(found: Evidence, level: float) -> Interval:
@@ -72,19 +76,18 @@ def _measured(found: Evidence) -> Estimates:
     """Measure the open tasks or, if none is left or some have unseen gold, all."""
     audited = _audited(found)
     apart = found.open.any() and not found.open[found.places].any()
-    return audited.unknown_means() if apart else audited.means()
+    each = audited.unknown_means() if apart else audited.means()
+    return replace(each, variance=_CROSS_FITTED * each.variance)
 
 
 def _audited(found: Evidence) -> Audited:
     at, unknown = found.places, found.voted & (found.gold < 0)
     n_unknown = np.count_nonzero(unknown)
-    predictors = [
-        np.append(each[at], each.sum(where=unknown) / max(n_unknown, 1))
-        for each in (found.confidence, found.support)
-    ]
+    # Confidence would predict better, but a task that was held out of a fit has less of it.
+    support = np.append(found.support[at], found.support.sum(where=unknown) / max(n_unknown, 1))
     outcome, sampled = np.append(found.right[at], np.nan), np.append(found.sampled[at], False)
     weights = np.append(np.ones(len(at)), n_unknown)
-    return Audited(outcome, sampled, np.column_stack(predictors), weights=weights)
+    return Audited(outcome, sampled, support[:, None], weights=weights)
 
 
 def _interval(found: Estimates, level: float) -> Interval:

@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.preprocessing import StandardScaler
 
 import crowdfast as cf
 from bench import numpy_raykar
-from bench.timing import peak_bytes
+from bench.timing import best_time, peak_bytes, seconds
 from crowdfast.kernels import gradient_hessian
 
 
@@ -44,7 +44,11 @@ def test_music(race, report, data):
     )
     our, their = ((m.predict(standard[~train]) == truth[~train]).mean() for m in (ours, theirs))
     report(
-        "`music`, test accuracy", f"{our:.3f}", f"scikit-activeml: {their:.3f}", "0.67", our >= 0.67
+        "`music`, test accuracy",
+        f"{our:.3f}",
+        f"scikit-activeml: {their:.3f}",
+        "0.685",
+        our >= 0.685,
     )
 
 
@@ -52,7 +56,7 @@ def test_music(race, report, data):
 @pytest.mark.parametrize("annotators", ["good", "weak"])
 def test_against_scikit_activeml(race, annotators):
     X, Y, _ = panel(100_000, annotators=annotators)
-    ours, theirs = cf.RaykarClassifier(smoothing=0), activeml()
+    ours, theirs = cf.RaykarClassifier(1.0, smoothing=0), activeml()
     work = f"100,000 × 50 features, 8 {annotators} annotators"
     race(work, lambda: ours.fit(X, Y), "scikit-activeml", lambda: theirs.fit(X, Y), target=100)
     confusion = theirs.Alpha_[np.arange(8), :, Y.astype(int)]
@@ -63,7 +67,7 @@ def test_against_scikit_activeml(race, annotators):
 @pytest.mark.parametrize("annotators", ["good", "weak"])
 def test_against_numpy(race, annotators):
     X, Y, _ = panel(100_000, annotators=annotators)
-    ours = cf.RaykarClassifier(smoothing=0).fit(X, Y)
+    ours = cf.RaykarClassifier(1.0, smoothing=0).fit(X, Y)
     race(
         f"100,000 × 50 features, 8 {annotators} annotators, to the same objective",
         lambda: ours.fit(X, Y),
@@ -92,8 +96,10 @@ SHAPES = {
     "200,000 × 50, 10 classes": (200_000, 50, 10, np.asarray),
     "20,000 × 1,000": (20_000, 1000, 2, np.asarray),
     "20,000 × 1,000, sparse": (20_000, 1000, 2, _sparse),
+    "1,000 × 4,000": (1000, 4000, 2, np.asarray),
     "1,000 × 10": (1000, 10, 2, np.asarray),
 }
+TARGETS = {"20,000 × 1,000": 1, "20,000 × 1,000, sparse": 1, "1,000 × 4,000": 0.5}
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -103,10 +109,30 @@ def test_other_shapes(race, shape):
     X = form(X)
     race(
         shape,
-        lambda: cf.RaykarClassifier().fit(X, Y),
+        lambda: cf.RaykarClassifier(1.0).fit(X, Y),
         "scikit-learn on the true labels",
         lambda: LogisticRegression(max_iter=1000).fit(X, truth),
+        target=TARGETS.get(shape),
     )
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("shape", [*TARGETS, "1,000 × 10"])
+def test_choosing_C(race, report, shape):
+    *sizes, form = SHAPES[shape]
+    X, Y, truth = panel(*sizes)
+    X = form(X)
+    auto = race(
+        f'{shape}, `C="auto"`',
+        lambda: cf.RaykarClassifier().fit(X, Y),
+        "LogisticRegressionCV",
+        lambda: LogisticRegressionCV(max_iter=1000).fit(X, truth),
+        target=3,
+    )
+    ratio = auto / best_time(lambda: cf.RaykarClassifier(1.0).fit(X, Y), budget=0.3)
+    report(f"{shape}, over a fixed C", f"{ratio:.1f}×", target="4×", met=ratio <= 4)
+    whole = best_time(lambda: cf.RaykarClassifier().fit(X, Y).posterior_, budget=0.3)
+    report(f"{shape}, with `posterior_`", seconds(whole))
 
 
 @pytest.mark.parametrize("n_tasks", [1000, 1_000_000])

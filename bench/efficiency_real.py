@@ -69,7 +69,7 @@ def crowd(n_features, size, name="features/amazon_isbook"):
     slope, floor = np.polyfit(1 / sizes, [error for error, _ in curve], 1)
     rows = {"expert": curve[-1]}
     for n_votes, option in enumerate(result.table.index[1:4], 1):
-        rows[option] = measure(StochasticLDA("crowd"), X, some_votes(n_votes), size, test)
+        rows[option] = measure(StochasticLDA("crowd", shrinkage=0), X, some_votes(n_votes), size, test)
     for option, (error, spread) in rows.items():
         row, worth = result.table.loc[option], slope / (error - floor) / size
         print(
@@ -87,7 +87,7 @@ def soft(n_features, sizes, name="features/soft_disaster"):
     result = plan(X, z, expert_price=1, soft_price=0.3, item_price=0.1, n_bootstrap=0)
     describe(name, result)
     for size in sizes:
-        ours = measure(StochasticLDA(), X, lambda rows, _: z[rows], size, test)
+        ours = measure(StochasticLDA(shrinkage=0), X, lambda rows, _: z[rows], size, test)
         hard = measure(LinearDiscriminantAnalysis(), X, lambda rows, _: z[rows] > 0.5, size, test)
         print(
             f"| {n_features} | {size} | {predicted_error(result, 'soft', size):.4f}",

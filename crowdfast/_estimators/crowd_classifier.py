@@ -77,6 +77,7 @@ class CrowdClassifier(MetaEstimatorMixin, VoteClassifier):  # type: ignore[misc]
 
     #: For a classifier with no probabilities: what its scores are worth, and the classes' shares.
     _calibration: tuple[Trust, Floats] | None
+    _witness: Any = None
 
     def __init__(
         self,
@@ -132,7 +133,7 @@ class CrowdClassifier(MetaEstimatorMixin, VoteClassifier):  # type: ignore[misc]
         taught, self._calibration = ~np.isnan(labels[:, 0]), None
         folds = splits(self.cv, targets.tasks, np.where(taught, labels.argmax(axis=1), -1))
         if rows.seen or not self._is_probabilistic:
-            prior = out_of_fold(self.estimator, X, labels, rows.weights, folds)
+            prior, self._witness = out_of_fold(self.estimator, X, labels, rows.weights, folds)
         if not self._is_probabilistic:
             usual = labels[taught].mean(axis=0)
             self._calibration = learn_trust(labels, prior, taught, independence=1), usual
@@ -193,6 +194,13 @@ class CrowdClassifier(MetaEstimatorMixin, VoteClassifier):  # type: ignore[misc]
     @property
     def _is_probabilistic(self) -> bool:
         return hasattr(self.estimator, "predict_proba")
+
+    def _prior(self, X: Any) -> Floats:
+        check_is_fitted(self, "estimator_")
+        # The trust was learned on the folds' clones. The last one had surer labels, so is bolder.
+        return opinions(
+            self.estimator_ if self._witness is None else self._witness, X, len(self.classes_)
+        )
 
     def _first_labels(self, rows: TrainingRows) -> tuple[ClassifierResult, Floats]:
         """Return the fit to the labels alone, and each row's probabilities, or NaN for none."""

@@ -117,7 +117,9 @@ class LinearClassifier(VoteClassifier):
         names = None if names is None else names.tolist()
         return {"coef": coef, "intercept": intercept, "feature_names": names}
 
-    def _with_labeller(self, result: ClassifierResult, matrix: Any, refit: Refit) -> FitResult:
+    def _with_labeller(
+        self, result: ClassifierResult, matrix: Any, refit: Refit
+    ) -> ClassifierResult:
         """Return the result with a labeller, which will find out-of-fold predictions when asked."""
         out_of_fold = _OutOfFold(result, matrix, refit, self.n_threads)
         return replace(

@@ -154,14 +154,12 @@ class RaykarClassifier(LinearClassifier):
             rows = replace(rows, teacher=rule_model(rows.seen) if rows.seen else None)
             learn = Regression.fit if rows.teacher else self._learn
             found = learn(regression, rows.batch(matrix), rows.statistics)
-        result = replace(self._result_of(found, rows.seen), ruled=rows.teacher is not None)
-        if rows.seen is None:
-            return self._keep(replace(result, soft_posterior=found.fit.posterior))
-        if matrix is not None:
-            refit = partial(_refit, regression, found, rows)
-            return self._keep(self._with_labeller(result, matrix, refit))
-        if not self._keeps_own_model(result):
-            result = replace(result, labeller=Labeller(partial(relabel_on_cluster, result)))
+            result = self._result_of(found, rows, regression, matrix)
+            if result.ruled and matrix is not None:
+                # Rules say little of each row, so learn again from what the features added to them.
+                rows = replace(rows, teacher=None, soft=result.local.values)
+                found = regression.fit(rows.batch(matrix), rows.statistics)
+                result = self._result_of(found, rows, regression, matrix)
         return self._keep(result)
 
     def _penalty(self) -> Penalty | None:
@@ -190,14 +188,23 @@ class RaykarClassifier(LinearClassifier):
     def _learn(self, regression: Regression, batch: Batch, statistics: Statistics) -> JointFit:
         return regression.fit(batch, statistics)
 
-    def _result_of(self, found: JointFit, seen: Observations | None) -> ClassifierResult:
-        fit = found.fit
+    def _result_of(
+        self, found: JointFit, rows: TrainingRows, regression: Regression, matrix: Any
+    ) -> ClassifierResult:
+        fit, chosen = found.fit, found.penalty.C if found.penalty.standardised else None
         weights = self._weights(fit.weights[:-1].T.copy(), fit.weights[-1])
-        chosen = found.penalty.C if found.penalty.standardised else None
-        fit = replace(
-            fit, parameters=LinearParameters(**vars(fit.parameters), **weights, chosen=chosen)
+        parameters = LinearParameters(**vars(fit.parameters), **weights, chosen=chosen)
+        result = ClassifierResult.of_fit(
+            type(self).__name__, self._settings(), replace(fit, parameters=parameters), rows.seen
         )
-        return ClassifierResult.of_fit(type(self).__name__, self._settings(), fit, seen)
+        if rows.seen is None:
+            return replace(result, soft_posterior=fit.posterior)
+        result = replace(result, ruled=found.scaling.soft)
+        if matrix is not None:
+            return self._with_labeller(result, matrix, partial(_refit, regression, found, rows))
+        if self._keeps_own_model(result):
+            return result
+        return replace(result, labeller=Labeller(partial(relabel_on_cluster, result)))
 
     def _keep(self, result: FitResult) -> Self:
         assert isinstance(result.parameters, LinearParameters)

@@ -33,9 +33,9 @@ def out_of_fold(
     labels: Floats,
     weights: Floats | None,
     folds: list[tuple[Integers, Integers]],
-) -> Floats:
-    """Return each row's `opinions` from a clone that did not see its fold, or NaN if none can."""
-    found = np.full(labels.shape, np.nan)
+) -> tuple[Floats, Any]:
+    """Return each row's `opinions` from a clone that did not see it, or NaN; and one such clone."""
+    found, fitted = np.full(labels.shape, np.nan), None
     for train, test in folds:
         others = np.full(labels.shape, np.nan)
         others[train] = labels[train]
@@ -43,7 +43,7 @@ def out_of_fold(
         if len(np.unique(others[taught].argmax(axis=1))) > 1:
             fitted = teach(estimator, X, others, weights)
             found[test] = opinions(fitted, _safe_indexing(X, test), labels.shape[1])
-    return found
+    return found, fitted
 
 
 def opinions(fitted: Any, X: Any, n_classes: int) -> Floats:

@@ -26,7 +26,7 @@ from crowdfast._utils.validation import within
 
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
-    """All but the features. There are either votes or `soft` labels."""
+    """All but the features. Rows with `soft` labels learn from those, and not their votes."""
 
     #: The votes and gold, if there are votes; and the model's workers and classes, with no counts.
     seen: Observations | None
@@ -60,7 +60,7 @@ class TrainingRows:
         elif matrix is None:
             batch = seen.batch()
         else:
-            store = WeightedVotes(seen.store.in_memory(), Features.of(matrix), weights)
+            store = WeightedVotes(seen.store.in_memory(), Features.of(matrix, self.soft), weights)
             batch = replace(seen, store=store).batch()
         if weights is not None:  # the tolerance is for each vote, so it must scale with them
             total = weights @ seen.store.in_memory().votes_per_task if seen else weights.sum()

@@ -75,12 +75,11 @@ class VoteClassifier(WorkerAdvice, ClassifierMixin, BaseEstimator):  # type: ign
         ndarray
             Rows × `classes_`.
         """
-        prior = np.exp(self.predict_log_proba(X))
         if votes is None:
-            return prior
+            return np.exp(self.predict_log_proba(X))
         if is_partitioned(X):
             raise InputError("labelling from features and votes together needs X in memory")
-        targets = self._targets(X, votes, None, tasks)
+        prior, targets = self._prior(X), self._targets(X, votes, None, tasks)
         if not (isinstance(targets.labels, GroupedVotes) and len(self.result_.workers)):
             raise InputError("votes= needs votes, not soft labels, both here and in the fit")
         with threads.limit(self.n_threads):
@@ -147,6 +146,10 @@ class VoteClassifier(WorkerAdvice, ClassifierMixin, BaseEstimator):  # type: ign
         return self._diagnose(
             lambda result: next_votes(result.judge, budget, target, workers, per_worker)
         )
+
+    def _prior(self, X: Any) -> Floats:
+        """Return the probabilities that the labeller puts beside votes."""
+        return np.exp(self.predict_log_proba(X))
 
     def _predict(self, X: Any) -> NDArray[Any]:
         likeliest = self.predict_log_proba(X).argmax(axis=1)

@@ -79,3 +79,11 @@ def test_what_it_cannot_do_is_named(tmp_path):
         CrowdClassifier(LinearRegression()).fit(RINGS, Y)
     with pytest.raises(cf.InputError, match="takes no sample_weight"):
         CrowdClassifier(KNeighborsClassifier()).fit(RINGS, Y, sample_weight=np.ones(900))
+
+
+def test_new_rows_with_votes_get_honest_probabilities():
+    model = CrowdClassifier(LogisticRegression()).fit(CROWD.features[:450], Y[:450])
+    both = model.predict_proba(CROWD.features[450:], votes=Y[450:])
+    right = (both.argmax(axis=1) == TRUTH[450:]).mean()
+    assert right > (cf.Consensus().fit_predict(Y) == TRUTH)[450:].mean() + 0.02
+    assert both.max(axis=1).mean() < right + 0.02

@@ -98,7 +98,7 @@ def printed_steps(X: np.ndarray, Y: np.ndarray) -> Iterator[np.ndarray]:
 
     They can leave [0, 1], so α and β are clipped. The order and penalty are the other methods'.
     """
-    errors = cf.RaykarClassifier().fit(X, Y).errors_
+    errors = cf.RaykarClassifier(1.0).fit(X, Y).errors_
     scores = abs(errors[1] - errors[0]).xs(1, level="label").to_numpy()
     Y, chain = Y[:, np.argsort(-scores, kind="stable")], np.arange(Y.shape[1]) - 1
     X, penalty = np.column_stack([X, np.ones(len(X))]), np.append(np.ones(X.shape[1]), 1e-9)
@@ -127,9 +127,9 @@ def majority(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
 
 
 ESTIMATORS = {
-    "Raykar": cf.RaykarClassifier,
-    "Exact chain": partial(cf.CooperativeClassifier, leaders="chain", copy_rate="leader"),
-    "Default": cf.CooperativeClassifier,
+    "Raykar": partial(cf.RaykarClassifier, 1.0),
+    "Exact chain": partial(cf.CooperativeClassifier, 1.0, leaders="chain", copy_rate="leader"),
+    "Default": partial(cf.CooperativeClassifier, 1.0),
 }
 METHODS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "Majority vote": majority,

@@ -69,7 +69,9 @@ def crowd(n_features, size, name="features/amazon_isbook"):
     slope, floor = np.polyfit(1 / sizes, [error for error, _ in curve], 1)
     rows = {"expert": curve[-1]}
     for n_votes, option in enumerate(result.table.index[1:4], 1):
-        rows[option] = measure(StochasticLDA("crowd", shrinkage=0), X, some_votes(n_votes), size, test)
+        rows[option] = measure(
+            StochasticLDA("crowd", shrinkage=0), X, some_votes(n_votes), size, test
+        )
     for option, (error, spread) in rows.items():
         row, worth = result.table.loc[option], slope / (error - floor) / size
         print(

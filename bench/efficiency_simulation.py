@@ -51,7 +51,7 @@ def excess_errors(kind, supervisor, n_items, n_samples):
     rng, found = np.random.default_rng(0), []
     for _ in range(n_samples):
         X, y, truth = simulate_sample(supervisor, PREVALENCE, DELTA, N_FEATURES, n_items, rng)
-        model = StochasticLDA(supervisor=kind, n_threads=1).fit(X, y)
+        model = StochasticLDA(supervisor=kind, shrinkage=0, n_threads=1).fit(X, y)
         noisy = excess_error(model.coef_[0], model.intercept_[0])
         found.append([excess_error(*ordinary_lda(X, truth)), noisy])
     return np.transpose(found)

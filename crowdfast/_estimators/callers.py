@@ -48,7 +48,13 @@ def refuse_recoded(y: Any) -> None:
 
 def n_rows(X: Any) -> int:
     """Return the rows of a matrix, frame or list."""
-    shape = X.shape if hasattr(X, "shape") else (len(X),) if isinstance(X, list) else np.shape(X)
+    shape = (
+        X.shape
+        if hasattr(X, "shape")
+        else (len(X),)
+        if isinstance(X, list)
+        else np.asarray(X).shape
+    )
     if not shape:
         raise InputError(f"X must have a row for each task, but is {X!r:.60}")
     return int(shape[0])

@@ -32,6 +32,7 @@ from crowdfast._estimators.saved.classifier_formats import DISCRIMINANT_FIT
 from crowdfast._estimators.scoring import score
 from crowdfast._estimators.supervision import read_supervision
 from crowdfast._estimators.targets import SoftLabels
+from crowdfast._estimators.training_rows import read_weights
 from crowdfast._estimators.vote_classifier import whole_or_not
 from crowdfast._utils import threads
 from crowdfast._utils.arrays import Codes, Flags, Floats
@@ -118,7 +119,15 @@ class StochasticLDA(LinearClassifier):
         return tags
 
     @whole_or_not
-    def fit(self, X: Any, y: Any, true_labels: Any = None, *, tasks: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        true_labels: Any = None,
+        *,
+        tasks: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Learn the classes and the supervisor.
 
         Parameters
@@ -128,7 +137,7 @@ class StochasticLDA(LinearClassifier):
         y : table, matrix, sequence, path or Votes
             The second class's probability (or a column a class), a label, or votes as for
             `RaykarClassifier.fit`. NaN is none.
-        true_labels, tasks
+        true_labels, tasks, sample_weight
             As for `RaykarClassifier.fit`.
 
         Returns
@@ -136,14 +145,17 @@ class StochasticLDA(LinearClassifier):
         self
         """
         training, domain = self.read_sample(X, y, true_labels, tasks)
-        given, seen, implied = training.reports, None, None
+        weights = read_weights(sample_weight, len(training.x))
+        given, seen, implied = training.reports.weighted(weights), None, None
+        if not training.n_labelled:
+            raise InputError("no row has both a label and a sample_weight above zero")
         if isinstance(given, CrowdVotes):
             seen = Observations(LocalVotes(given.votes), given.votes.workers, domain, training.gold)
             with threads.limit(self.n_threads):
                 if rules := rule_model(seen):  # their verdict stands in for their votes
                     implied = rules.infer(seen.batch())
                     labels = FlippedLabels(np.where(given.labelled, implied.argmax(axis=1), np.nan))
-                    training = training._replace(reports=labels)
+                    training = training._replace(reports=labels.weighted(weights))
         found = self.analyse_sample(training)
         if found.anchored:
             warn(
@@ -159,7 +171,7 @@ class StochasticLDA(LinearClassifier):
             counted = Statistics.empty(pd.Index([], name="worker"), domain)
             supervisor = reports.supervisor(found.reporting)
         # Rows with no label are left out, so that the votes for each task can be counted.
-        counted = replace(counted, totals=found.classes.shares * reports.labelled.sum())
+        counted = replace(counted, totals=found.classes.shares * reports.total(reports.labelled))
         workers = Confusions(counted, self.smoothing).m_step(counted.by_cause)
         parameters = DiscriminantParameters(
             **vars(Parameters.of(workers, counted)),

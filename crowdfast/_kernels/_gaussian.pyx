@@ -3,8 +3,10 @@ from libc.math cimport fabs
 
 import numpy as np
 
-from crowdfast._kernels.chunk cimport Chunk, chunk_at, gather, open_rows, scatter
-from crowdfast._kernels.design cimport Design, accumulate, add_outer, design_at, open_design, project
+from crowdfast._kernels.chunk cimport Chunk, chunk_at, gather, open_rows, scatter, weigh
+from crowdfast._kernels.design cimport (
+    Design, accumulate, add_outer, design_at, open_design, project
+)
 from crowdfast._kernels.hashing cimport prefetch
 from crowdfast._kernels.vector cimport dot_of, fast_exp, fast_log, sum_of
 
@@ -53,6 +55,8 @@ cdef inline double add_cells(
     for i in range(rows.size):
         in_class_0[i] = pairs[2 * i]
         odds[i] += pairs[2 * i + 1] - pairs[2 * i]
+    if rows.weights:
+        return dot_of(in_class_0, rows.weights, rows.size)
     return sum_of(in_class_0, rows.size)
 
 
@@ -63,12 +67,13 @@ cdef inline double settle_gold(Chunk rows, double* odds) noexcept nogil:
     if rows.gold:
         for i in range(rows.size):
             if rows.gold[i] >= 0:
-                lost += odds[i] - CERTAIN if rows.gold[i] else 0
+                if rows.gold[i]:
+                    lost += (odds[i] - CERTAIN) * (rows.weights[i] if rows.weights else 1)
                 odds[i] = CERTAIN if rows.gold[i] else -CERTAIN
     return lost
 
 
-cdef inline double logistic(double* odds, Py_ssize_t n) noexcept nogil:
+cdef inline double logistic(double* odds, Py_ssize_t n, const double* weights) noexcept nogil:
     """Turn log-odds into probabilities, and return the sum of log(1 + odds).
 
     This is `softmax` for two classes, with one exponential a row and one logarithm a chunk.
@@ -83,6 +88,10 @@ cdef inline double logistic(double* odds, Py_ssize_t n) noexcept nogil:
         smaller = fast_exp(-fabs(odds[i]))
         tops[i], sums[i] = max(odds[i], 0.0), 1 + smaller
         odds[i] = (1 if odds[i] > 0 else smaller) / sums[i]
+    if weights:
+        for i in range(n):
+            tops[i] += fast_log(sums[i])
+        return dot_of(tops, weights, n)
     while half:
         for i in range(half):
             sums[i] *= sums[half + i]
@@ -114,7 +123,7 @@ def run(
     cdef Design x, design = open_design(features, whole.size)
     cdef Py_ssize_t i, first = 0, p = design.n_columns
     cdef bint soft = logits is not None, exporting = posterior is not None
-    if (soft and logits.shape[0] != whole.size) or whole.weights:
+    if soft and logits.shape[0] != whole.size:
         raise ValueError("the logits do not match the rows")
     if slopes.shape[0] != p + 1 or table.shape[1] != 2 or prior.shape[0] != 2:
         raise ValueError("the parameters do not match the features and two classes")
@@ -128,7 +137,8 @@ def run(
     cdef double odds[ROWS]  # the log-odds of class 1, and then its probability
     cdef double pairs[2 * ROWS]
     cdef double unused[2]
-    cdef double log_likelihood = whole.size * prior[0]
+    cdef double size = sum_of(whole.weights, whole.size) if whole.weights else whole.size
+    cdef double log_likelihood = size * prior[0]
     cdef bint voted
     with nogil:
         while first < whole.size:
@@ -144,28 +154,32 @@ def run(
             if voted:
                 log_likelihood += add_cells(chunk, &table[0, 0], pairs, odds)
             log_likelihood += settle_gold(chunk, odds)
-            log_likelihood += logistic(odds, chunk.size)
+            log_likelihood += logistic(odds, chunk.size, chunk.weights)
 
+            if exporting:
+                as_pairs(odds, chunk.size, &posterior[first, 0])
+            if voted:
+                as_pairs(odds, chunk.size, pairs)
+                weigh(chunk, 2, pairs)
+                unused[0] = unused[1] = 0
+                scatter(chunk, pairs, 2, &counts[0, 0], unused)
+            for i in range(chunk.size if chunk.weights else 0):
+                odds[i] *= chunk.weights[i]
             totals[1] += sum_of(odds, chunk.size)
             accumulate(x, odds, 1, &moments[0])
             if soft:
                 moments[p] += dot_of(odds, &logits[first], chunk.size)
-            if voted:
-                as_pairs(odds, chunk.size, pairs)
-                unused[0] = unused[1] = 0
-                scatter(chunk, pairs, 2, &counts[0, 0], unused)
-            if exporting:
-                as_pairs(odds, chunk.size, &posterior[first, 0])
             first += ROWS
-    totals[0] = whole.size - totals[1]
+    totals[0] = size - totals[1]
     return log_likelihood, *sums
 
 
-def outer_products(features, const double[::1] origin):
-    """Return the lower triangle of Σ z zᵀ over dense rows, where z is (x − origin, 1)."""
+def outer_products(features, const double[::1] weights, const double[::1] origin):
+    """Return the lower triangle of Σ weight z zᵀ over dense rows, where z is (x − origin, 1)."""
     cdef Design x, design = open_design(features, len(features))
     cdef Py_ssize_t first = 0, p = design.n_columns, size = 4 * ROWS
-    if origin.shape[0] != p or design.starts:
+    cdef bint weighted = weights is not None
+    if origin.shape[0] != p or design.starts or (weighted and len(weights) != design.n_rows):
         raise ValueError("the origin does not match dense features")
     lower = np.zeros((p + 1, p + 1))
     cdef double[:, ::1] total = lower, scratch = np.empty((2, size * (p + 1)))
@@ -173,6 +187,9 @@ def outer_products(features, const double[::1] origin):
     with nogil:
         while first < design.n_rows:
             x = design_at(design, first, min(size, design.n_rows - first), &scratch[0, 0])
-            add_outer(x, &ones[0], 0, &origin[0], &ones[0], &scratch[1, 0], &total[0, 0])
+            add_outer(
+                x, &weights[first] if weighted else &ones[0], weighted, &origin[0], &ones[0],
+                &scratch[1, 0], &total[0, 0],
+            )
             first += size
     return lower

@@ -24,7 +24,7 @@ def add_moments(
     cdef double value, weight
     cdef double column[ROWS]
     cdef double weighted[ROWS]
-    if not d == shift.shape[0] == sums.shape[0] == squares.shape[0] or len(weights) != len(features):
+    if not d == len(shift) == len(sums) == len(squares) or len(weights) != len(features):
         raise ValueError("the sums do not match the features")
     cdef double[::1] buffer = np.empty(size * d if whole.single else 1)
     with nogil:

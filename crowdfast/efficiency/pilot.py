@@ -51,7 +51,7 @@ class Pilot:
     def __init__(self, X: Any, y: Any, tasks: Any, true_labels: Any) -> None:
         self._model = StochasticLDA(shrinkage=0.0)
         self._sample, self._domain = self._model.read_sample(X, y, true_labels, tasks)
-        self.n_features, self._size = self._sample.x.shape[1], self._sample.n_labelled
+        self.n_features, self._size = self._sample.x.shape[1], int(self._sample.n_labelled)
         if self._size < _LEAST:
             raise InputError(f"a pilot needs at least {_LEAST} labelled items, not {self._size:,}")
         whole, self._projection = self._sample, None

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 import crowdfast as cf
 from crowdfast._components.regression.penalty_search import Spectrum
-from crowdfast.efficiency import Perfect, simulate_sample
+from crowdfast.efficiency import Beta, Panel, Perfect, simulate_sample
 
 KINDS = cf.RaykarClassifier, cf.CooperativeClassifier, cf.StochasticLDA
 
@@ -116,6 +116,19 @@ def test_a_weight_is_a_number_of_copies(C, form):
     expected = cf.RaykarClassifier(C).fit(form(X[copies]), Y[copies])
     assert model.coef_ == pytest.approx(expected.coef_, abs=1e-6)
     assert model.score(X, Y, weights) == pytest.approx(expected.score(X[copies], Y[copies]))
+
+
+@pytest.mark.parametrize("supervisor", [Beta(2, 4), Panel(0.8, 0.7, n_votes=3)])
+@pytest.mark.parametrize("n_features", [2, 20])
+def test_a_weight_is_a_number_of_copies_in_lda_too(supervisor, n_features):
+    X, y, truth = simulate_sample(supervisor, 0.6, 3, n_features, 300, seed=0)
+    y[250:], gold = np.nan, np.where(np.arange(300) % 10, np.nan, truth)
+    weights = np.random.default_rng(0).integers(1, 3, size=300) * (np.arange(300) % 7 > 0)
+    copies = np.repeat(np.arange(300), weights)
+    model = cf.StochasticLDA(tol=1e-13).fit(X, y, gold, sample_weight=weights)
+    expected = cf.StochasticLDA(tol=1e-13).fit(X[copies], y[copies], gold[copies])
+    assert model.coef_ == pytest.approx(expected.coef_, abs=1e-4)
+    assert model.log_likelihood_ == pytest.approx(expected.log_likelihood_)
 
 
 def test_next_votes_go_where_features_and_votes_leave_doubt():

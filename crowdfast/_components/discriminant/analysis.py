@@ -17,7 +17,7 @@ from crowdfast._data.features import Features
 from crowdfast._engine.backend import ThreadBackend
 from crowdfast._engine.driver import Run, Stopping, maximise
 from crowdfast._engine.rows import Rows
-from crowdfast._utils.arrays import Codes, Floats
+from crowdfast._utils.arrays import Codes, Flags, Floats
 
 _BY_CHANCE = 1e-3  # how often, at most, a fit to truly normal classes is anchored
 _CONVINCING = 5.0  # the log-odds at which gold shows that the labels are backwards
@@ -34,13 +34,18 @@ class Training(NamedTuple):
     gold: Codes | None
 
     @property
-    def n_labelled(self) -> int:
+    def labelled(self) -> Flags:
         labelled = self.reports.labelled
-        return int(np.count_nonzero(labelled if self.gold is None else labelled | (self.gold >= 0)))
+        return labelled if self.gold is None else labelled | (self.gold >= 0)
+
+    @property
+    def n_labelled(self) -> float:
+        return self.reports.total(self.labelled)
 
     def take(self, order: Codes) -> Training:
-        gold = None if self.gold is None else self.gold[order]
-        return Training(self.x[order], self.reports.take(order), gold)
+        gold, weights = None if self.gold is None else self.gold[order], self.reports.weights
+        reports = self.reports.take(order).weighted(None if weights is None else weights[order])
+        return Training(self.x[order], reports, gold)
 
 
 class State(NamedTuple):
@@ -78,11 +83,12 @@ def analyse(
     """Fit the classes and the supervisor together. With no `shrinkage`, choose one."""
     x, reports, gold = training
     sample = Sample(Features.of(x), reports.logits)
-    rows = Rows(reports.offsets, reports.cells, len(reports.sides), gold, None, sample)
-    gaussians = Gaussians(ThreadBackend.split(rows, 2), x[0])
+    rows = Rows(reports.offsets, reports.cells, len(reports.sides), gold, reports.weights, sample)
+    first = 0 if reports.weights is None else reports.weights.argmax()
+    gaussians = Gaussians(ThreadBackend.split(rows, 2), x[first])
 
     n_labelled = training.n_labelled
-    if shrinkage is None and len(x) >= _AMPLE * x.shape[1]:
+    if shrinkage is None and gaussians.size >= _AMPLE * x.shape[1]:
         shrinkage = Shrinkage(0.0)
     if shrinkage is None:
         shrinkage = _shrink(gaussians, training)
@@ -105,10 +111,14 @@ def analyse(
     def converge(state: State, direction: Floats | None) -> Run[State]:
         each = partial(step, direction=direction)
         positive = ("reporting", "totals") if reports.positive else ("totals",)
-        return maximise(each, state, positive=positive, size=len(x), stopping=stopping)
+        return maximise(each, state, positive=positive, size=gaussians.size, stopping=stopping)
 
     nearby, direction = start, None
-    if stopping.accelerate and n_labelled >= _THINNING * max(5000, 100 * x.shape[1]):
+    if (
+        stopping.accelerate
+        and reports.weights is None
+        and n_labelled >= _THINNING * max(5000, 100 * x.shape[1])
+    ):
         part = training.take(np.arange(0, len(x), _THINNING, dtype=np.int32))
         rough = analyse(part, shrinkage, False, Stopping(tol=1e-4))
         sums = gaussians.sums(gaussians.adopt(rough.classes), reports.evidence(rough.reporting))
@@ -132,12 +142,12 @@ def analyse(
 
 def _shrink(gaussians: Gaussians, training: Training) -> Shrinkage:
     """Choose the shrinkage from the labels at face value, and apply it."""
-    reports, gold, n_labelled = training.reports, training.gold, training.n_labelled
+    reports, labelled, n_labelled = training.reports, training.labelled, training.n_labelled
     sums = _at_face_value(gaussians, reports, n_labelled)
     flat = gaussians.discriminant(sums.totals, np.zeros(len(gaussians.centre)))
     labels = gaussians.infer(flat, reports.face_value())[0][:, 1]
-    labelled = reports.labelled if gold is None else reports.labelled | (gold >= 0)
-    variance = max(labels[labelled].var() if n_labelled else 0.0, 1e-12)
+    mean, square = (reports.total(labelled * labels**k) / (n_labelled or 1) for k in (1, 2))
+    variance = max(square - mean**2, 1e-12)
     with_labels = np.clip(sums.moments / math.sqrt(variance), -1, 1)
     shrinkage = Shrinkage.chosen(gaussians.correlation, with_labels, gaussians.size)
     noise = gaussians.shrink(shrinkage) * variance / gaussians.size
@@ -147,7 +157,7 @@ def _shrink(gaussians: Gaussians, training: Training) -> Shrinkage:
     return shrinkage
 
 
-def _at_face_value(gaussians: Gaussians, reports: Reports, n_labelled: int) -> Sums:
+def _at_face_value(gaussians: Gaussians, reports: Reports, n_labelled: float) -> Sums:
     """Return the sums that the labelled rows alone suggest, with no help from the features."""
 
     def blind(totals: Floats) -> Sums:
@@ -155,7 +165,7 @@ def _at_face_value(gaussians: Gaussians, reports: Reports, n_labelled: int) -> S
         return gaussians.sums(flat, reports.face_value())
 
     sums = blind(np.ones(2))
-    if n_labelled == gaussians.size:
+    if math.isclose(n_labelled, gaussians.size):
         return sums
     # At the labelled rows' prevalence the others add nothing to the moments, but they dilute them.
     sums = blind(np.maximum(sums.totals - (gaussians.size - n_labelled) / 2, 0.01))
@@ -173,7 +183,7 @@ def _along(direction: Floats, vector: Floats) -> Floats:
     return direction * (direction @ vector) / (direction @ direction + 1e-300)
 
 
-def _strayed(suggested: Sums, n_labelled: int, fitted: Floats) -> bool:
+def _strayed(suggested: Sums, n_labelled: float, fitted: Floats) -> bool:
     """Return whether the fitted classes are clusters in the features that the labels contradict.
 
     Under the model, labels depend on the features only along the gap between the class means. So

@@ -104,7 +104,7 @@ class Gaussians:
             products = blocks.sum(_outer_products, origin)
         if not np.isfinite(products).all():
             raise InputError("X contains NaN, infinity, or values too large to square")
-        self.size = round(products[-1, -1])
+        self.size = float(products[-1, -1])
         offset = products[-1, :-1] / self.size
         covariance = products[:-1, :-1] / self.size - np.outer(offset, offset)  # its lower triangle
         self.centre: Floats = origin + offset
@@ -192,4 +192,4 @@ def _centred(rows: Rows, centre: Floats) -> Rows:
 
 
 def _outer_products(rows: Rows, origin: Floats) -> Floats:
-    return best(_gaussian).outer_products(rows.features.x, origin)
+    return best(_gaussian).outer_products(rows.features.x, rows.weights, origin)

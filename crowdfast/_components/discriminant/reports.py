@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +33,19 @@ class Reports(ABC):
     logits: Floats | None = None
     #: Which rows have a report.
     labelled: Flags
+    #: How many times each row counts, if not once.
+    weights: Floats | None = None
     #: Whether the state must stay positive.
     positive = False
+
+    def weighted(self, weights: Floats | None) -> Reports:
+        """Let each row count so many times, and return the reports."""
+        self.weights = weights
+        return self
+
+    def total(self, values: Any) -> float:
+        """Return the sum of a value for each row."""
+        return float(np.sum(values) if self.weights is None else self.weights @ values)
 
     def face_value(self) -> Evidence:
         """Return the evidence of the reports taken nearly at their word, where a fit starts."""
@@ -135,6 +147,7 @@ class CrowdVotes(Reports):
 
     def counted(self, posterior: Floats) -> Floats:
         """Return the state in which the rows have these probabilities."""
+        posterior = posterior if self.weights is None else posterior * self.weights[:, None]
         by_vote = np.repeat(posterior, np.diff(self.offsets), axis=0)
         counts = sum_by(self.cells, len(self.sides), by_vote) + FLOOR
         self._counted = replace(self._counted, pooled=self._counted.cells.by_label(counts))
@@ -143,7 +156,7 @@ class CrowdVotes(Reports):
     def statistics(self, state: Floats) -> Statistics:
         """Return what a state says of the crowd."""
         by_class = state.sum(axis=(0, 1)) + FLOOR
-        totals = by_class / by_class.sum() * max(np.count_nonzero(self.labelled), 1)
+        totals = by_class / by_class.sum() * (self.total(self.labelled) or 1)
         return replace(self._counted, by_cause=state, totals=totals)
 
     def supervisor(self, state: Floats) -> Supervisor:

@@ -23,7 +23,7 @@ class Shrinkage:
     sharpness: float = 1.0
 
     @classmethod
-    def chosen(cls, correlation: Floats, with_labels: Floats, n_rows: int) -> Shrinkage:
+    def chosen(cls, correlation: Floats, with_labels: Floats, n_rows: float) -> Shrinkage:
         """Choose from the features' correlations with one another, and with the labels.
 
         The amount minimises the expected squared error of the correlations within classes (Ledoit

@@ -67,12 +67,20 @@ class SoftReports(Reports):
         self._z, self.labelled = z, present
 
         exact = present & ~ranged
-        self._n_exact = int(np.count_nonzero(exact))
+        self._n_exact = float(np.count_nonzero(exact))
         z = z if self._n_exact == len(z) else np.where(exact, z, 0.5)
         log_z, log_rest = np.log(z), np.log(1 - z)
         self._log_products = log_z.sum() + log_rest.sum() + (len(z) - self._n_exact) * np.log(4)
         self.logits = logits = np.subtract(log_z, log_rest, out=log_z)
         self._logit_sum, self._logit_squares = logits.sum(), np.einsum("i,i", logits, logits)
+
+    def weighted(self, weights: Floats | None) -> Reports:
+        if weights is not None:
+            exact = weights * (self.labelled & (self.offsets[1:] == self.offsets[:-1]))
+            self._n_exact = float(exact.sum())
+            self._log_products = exact @ (self.logits - 2 * np.logaddexp(0, self.logits))
+            self._logit_sum, self._logit_squares = exact @ self.logits, exact @ self.logits**2
+        return super().weighted(weights)
 
     def _read_ranges(self, z: Floats, every: Floats, step: float) -> None:
         """Make a cell of each distinct z, with its range as distances from the nearer end."""

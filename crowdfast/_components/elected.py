@@ -59,12 +59,10 @@ class ElectedParameters(AnnotatorParameters):
 
     def log_likelihood(self, part: ElectedParameters) -> float:
         """Return the log-probability of some of these votes, given their elected classes."""
-        (keys, counts), (own_keys, own_counts) = self._entries(), part._entries()
+        (keys, each), (own_keys, own_counts) = self._entries(), part._entries()
         entry, distinct = number_integers(keys)
-        counts, (cell, elected) = (
-            np.bincount(entry, counts),
-            np.divmod(distinct, self.cells.n_classes),
-        )
+        counts = np.bincount(entry, each)
+        cell, elected = np.divmod(distinct, self.cells.n_classes)
         met, _ = number_integers(self.cells.worker[cell] * np.int64(self.cells.n_classes) + elected)
         logs = np.log(counts / np.bincount(met, counts)[met])
         return float(own_counts @ logs[np.searchsorted(distinct, own_keys)])

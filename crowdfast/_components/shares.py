@@ -100,5 +100,5 @@ class _OnDemand(Convergence):
         self._every, self._own, self._of_classes = every, own, of_classes
 
     @cached_property
-    def log_likelihood(self) -> float:  # type: ignore[override]
+    def log_likelihood(self) -> float:
         return self._every.log_likelihood(self._own) + self._of_classes

@@ -8,7 +8,7 @@ one skill, and `entries.py` calibrates.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -215,7 +215,7 @@ def _right_and_wrong(
 
 
 def _by_worker(coins: Fit, found: ConsensusParameters) -> Floats:
-    assert isinstance(annotators := coins.parameters.annotators, CoinParameters)
+    annotators = cast(CoinParameters, coins.parameters.annotators)
     cells, counts = coins.statistics.cells, coins.statistics.counts
     skill = np.append(annotators.skill, coins.statistics.crowd_accuracy)
     usual = np.average(skill[:-1] ** 2, weights=cells.by_worker(counts).sum(axis=1) + 1e-9)

@@ -9,6 +9,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -152,7 +153,7 @@ class Reading:
             pa.set_cpu_count(self.threads)
 
     def _gold_for(self, votes: "Votes", more_tasks: "pd.Index | None") -> "pd.Series | None":
-        gold = votes.gold_with(self.gold or None, more_tasks)
+        gold = votes.gold_with([*map(Path, self.gold or ())] or None, more_tasks)
         if self.gold:
             n_known = 0 if gold is None else gold.index.unique().isin(votes.tasks).sum()
             say(f"  {', '.join(self.gold)}: gold answers for {n_known:,} of the tasks")

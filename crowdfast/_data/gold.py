@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,9 +14,10 @@ import pyarrow as pa
 from crowdfast._data.columns import encode
 from crowdfast._data.domain import Domain
 from crowdfast._data.matching import example, locate
-from crowdfast._data.plain import are_paths
 from crowdfast._utils.arrays import Codes
 from crowdfast._utils.errors import InputError
+
+_FILE_NAME = re.compile(r"\.(csv|tsv|txt|jsonl?|parquet|feather|xlsx?|ods|gz|zip)(#.*)?$", re.I)
 
 
 def match_gold(true_labels: Any, tasks: pd.Index, domain: Domain) -> tuple[Codes | None, Domain]:
@@ -61,7 +63,7 @@ def match_gold(true_labels: Any, tasks: pd.Index, domain: Domain) -> tuple[Codes
 def is_plain_gold(gold: Any, domain: Domain) -> bool:
     """Return whether gold can be matched as it is, with no file to read or column to find."""
     if isinstance(gold, list | tuple):  # labels by position, unless they are files
-        return not (gold and are_paths(gold) and all(map(os.path.exists, gold)))
+        return not (gold and all(map(_names_a_file, gold)))
     if isinstance(gold, str | os.PathLike):
         return False
     if isinstance(gold, pd.Series) or not hasattr(gold, "columns") or hasattr(gold, "dask"):
@@ -70,6 +72,12 @@ def is_plain_gold(gold: Any, domain: Domain) -> bool:
     if domain.kind == "multilabel" and not names & {"label", "gold"}:  # a column an option
         return True
     return names == {"task", "label"}
+
+
+def _names_a_file(item: object) -> bool:
+    if isinstance(item, str):
+        return bool(_FILE_NAME.search(item)) or os.path.isfile(item)
+    return isinstance(item, os.PathLike)
 
 
 def merge_gold(
@@ -126,4 +134,7 @@ def ids_and_answers(gold: Any, tasks: pd.Index | None, _: object = None) -> tupl
             "true_labels must be a Series or dict by task id, or a table with the columns task "
             "and label; a plain sequence serves only for tasks numbered from 0, with a label each"
         )
-    return tasks, answers
+    # pandas takes only the machine's own byte order.
+    return tasks, answers if answers.dtype.isnative else answers.astype(
+        answers.dtype.newbyteorder()
+    )

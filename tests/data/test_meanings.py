@@ -65,7 +65,8 @@ def test_nan_in_an_array_of_text_is_no_vote():
     matrix = np.array([["cat", np.nan], ["dog", "dog"]])
     for source in (matrix, matrix.astype("T"), pd.DataFrame(matrix).rename_axis("task")):
         assert labels(source) == ["cat", "dog", "dog"]
-    assert cf.MajorityVote().fit(matrix, true_labels=np.array(["dog", np.nan])).probas_.shape == (2, 2)
+    model = cf.MajorityVote().fit(matrix, true_labels=np.array(["dog", np.nan]))
+    assert model.probas_.shape == (2, 2)
     assert "nan" in labels(matrix, classes=["cat", "dog", "nan"])
 
 

@@ -90,6 +90,11 @@ def test_the_advice_in_messages_works(aggregate, save):
     assert "2 classes: -1, 1" in aggregate(path, "--classes", "-1\n1")[1]
 
 
+def test_a_gold_file_that_is_not_there(cli, samples):
+    status, _, err = cli("aggregate", samples / "clean.csv", "--gold", "absent")
+    assert status == 1 and "error: cannot read absent: No such file" in err
+
+
 def test_a_gold_file_adds_to_the_exports(aggregate, samples, save):
     gold = save("task,label\n7,Cat\nc9,dog\n", "gold.csv")
     with pytest.warns(cf.CrowdfastWarning, match="1 task not in the votes: 'c9'"):

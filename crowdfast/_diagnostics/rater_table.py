@@ -77,9 +77,7 @@ def summarise_ratings(result: RatingsResult) -> str:
         if len(widths := (widths := ends[:, 1] - ends[:, 0])[widths > 0]):
             lines.append(f"90% intervals: about ±{np.median(widths) / 2:.2g}, {_target(scorer)}")
     if result.gold is not None and not scorer.n_gold:
-        lines.append(
-            "gold: unlike the other tasks, so it only shifts the scores"
-        )
+        lines.append("gold: unlike the other tasks, so it only shifts the scores")
     return "\n  ".join([*lines, *rater_lines(raters, result.workers)])
 
 

@@ -1,5 +1,7 @@
 """MultiLabel, on simulated crowds with known truth."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,6 +122,15 @@ def test_unshared_tasks_keep_their_votes():
     votes = VOTES.drop_duplicates("task")
     with pytest.warns(cf.CrowdfastWarning, match="no two workers"):
         assert cf.MultiLabel().fit(votes).labels_.tolist() == votes["label"].map(sorted).tolist()
+
+
+def test_lists_in_text_are_read_and_joined_options_are_not_guessed():
+    expected = cf.MultiLabel().fit(VOTES).probas_
+    for spell in str, json.dumps:
+        votes = VOTES.assign(label=VOTES["label"].map(spell))
+        pd.testing.assert_frame_equal(cf.aggregate(votes).probas_, expected)
+    with pytest.raises(cf.InputError, match="split="):
+        cf.MultiLabel().fit(VOTES.assign(label=VOTES["label"].map("|".join)))
 
 
 def test_single_answers_are_refused():

@@ -10,12 +10,13 @@ from scipy.special import log_softmax, ndtr
 
 from crowdfast._components.confusions import Confusions
 from crowdfast._components.gold_tasks import GoldSample, few_tasks, joined
+from crowdfast._components.ordinal.gold_blend import after_gold
 from crowdfast._components.ordinal.levels import OrdinalParameters, Readings
-from crowdfast._components.ordinal.near_misses import NearMisses, fit_near_misses
+from crowdfast._components.ordinal.near_misses import fit_near_misses
 from crowdfast._components.ordinal.shared_error import PRIOR_CHANCE, chance_of_dependence
 from crowdfast._components.ratings.rater_fit import Numbers
 from crowdfast._components.ratings.raters import Raters, rating_rows
-from crowdfast._components.ratings.scorer import Scorer, fit_scorer
+from crowdfast._components.ratings.scorer import fit_scorer
 from crowdfast._data.cells import Cells
 from crowdfast._data.matching import locate
 from crowdfast._engine import passes
@@ -29,7 +30,7 @@ from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
 
 #: The error that all raters share, in variances of one rater's: if they err alone, and if together.
-SHARED_ALONE, SHARED_TOGETHER = 0.09, 3.0
+SHARED_ALONE, SHARED_TOGETHER = 0.07, 3.0
 #: It is at most this many levels, or this share of the scale, so that no label strays to an end.
 _WIDEST = 0.9, 0.12
 #: Near misses are trusted from none to fully as their lead in log-likelihood a vote goes between
@@ -38,7 +39,6 @@ _LEAD, _LUCK = (0.015, 0.03), 1.0
 #: An error that every rater shares leaves no trace. The chance of one is this many raters over
 #: their effective number, squared.
 _PANEL = 3
-_TRUST_TASKS = 6.0  # gold tasks that the votes' own verdict is worth
 #: Near misses are fitted up to this many levels, and this many workers × levels².
 _MAX_LEVELS, _MAX_ENTRIES = 21, 5_000_000
 _SAMPLE_VOTES, _SAMPLE_VOTES_EACH = 100_000, 50  # in all, and for each worker
@@ -69,7 +69,7 @@ def fit_levels(batch: Batch, start: Start, stopping: Stopping) -> Fit:
     compared = (last.lead, last.n_compared) if last else (0.0, 0.0)
     widest = max(_WIDEST[0], _WIDEST[1] * np.ptp(positions)) ** 2
     readings = Readings(
-        positions, scorer, min(shared, widest), together, None, 0.0, dependence, *compared
+        positions, scorer, min(shared, widest), together, together, None, 0.0, dependence, *compared
     )
     n_levels = len(positions)
     small = n_levels <= _MAX_LEVELS and cells.n_workers * n_levels**2 <= _MAX_ENTRIES
@@ -155,7 +155,7 @@ def _with_near_misses(
     trust = float(np.interp(lead / n - _LUCK / np.sqrt(n), _LEAD, (0, 1)))
     trust *= float(np.interp(readings.dependence, (PRIOR_CHANCE, 2 * PRIOR_CHANCE), (1, 0)))
     readings = replace(readings, near_misses=misses, trust=trust, lead=lead, n_compared=n)
-    readings = replace(readings, trust=_trust_after_gold(readings, misses, readings.scorer))
+    readings = after_gold(readings, misses)
     if step > 1 and readings.trust:
         whole = tasks.map(compacted), cells, positions, counts, batch.n_votes
         readings = replace(readings, near_misses=fit_near_misses(*whole, stopping, misses))
@@ -172,28 +172,3 @@ def _continuum_tables(raters: Raters, cells: Cells, positions: Floats) -> tuple[
     low, high = (ndtr((cuts[cells.label + up, None] - means) / deviation) for up in (0, 1))
     table = np.log(0.99 * (high - low) + 0.01 / len(positions))
     return passes.padded(table), passes.padded_prior(log_softmax(-(_GRID**2) / 2))
-
-
-def _trust_after_gold(readings: Readings, misses: NearMisses, scorer: Scorer) -> float:
-    """Return the share in the blend that best predicts the gold, starting from the votes' own."""
-    if scorer.gold is None:
-        return readings.trust
-    gold, positions, n_workers = scorer.gold, readings.positions, len(scorer.raters.bias)
-    label, truth = (
-        np.abs(x[:, None] - positions).argmin(1) for x in (gold.answer, gold.truth[:, 0])
-    )
-    cells, codes = Cells.distinct(
-        n_workers,
-        len(positions),
-        gold.worker,
-        np.full_like(gold.worker, -1),
-        label.astype(np.int32),
-    )
-    both = (
-        readings.on_continuum(gold.rows(n_workers)),
-        misses.infer(Rows(gold.offsets, codes, len(cells)), misses.tables(cells, positions))[0],
-    )
-    first, second = (probas[np.arange(len(truth)), truth] for probas in both)
-    shares = np.linspace(0, 1, 21)
-    fit = np.log(np.outer(1 - shares, first) + np.outer(shares, second) + 1e-12).sum(axis=1)
-    return float(shares[np.argmax(fit - _TRUST_TASKS * (shares - readings.trust) ** 2)])

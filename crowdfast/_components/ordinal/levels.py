@@ -46,6 +46,8 @@ class Readings:
     shared_error: float
     #: The chance that there are such errors, seen or not.
     together: float
+    #: How far a task's own votes shape its probabilities: that chance, or none if gold says so.
+    shaping: float
     near_misses: NearMisses | None
     #: The share of the blend that `near_misses` has.
     trust: float
@@ -72,12 +74,12 @@ class Readings:
         masses /= masses.sum(axis=0)
         # Where raters err together, the continuum says less. The task's own votes then shape its
         # probabilities, and the score sets only their mean.
-        if self.scorer.n_gold < MEASURING_GOLD:
+        if self.shaping:
             lengths = np.diff(rows.offsets)
             assert rows.values is not None
             levels = np.searchsorted(at, rows.values[rows.offsets[0] : rows.offsets[-1]])
             keys = levels * len(rows) + np.repeat(np.arange(len(rows)), lengths)
-            each = self.together / (lengths + _CONTINUUM_VOTES)
+            each = self.shaping / (lengths + _CONTINUUM_VOTES)
             masses *= 1 - each * lengths
             masses += np.bincount(keys, minlength=masses.size).reshape(masses.shape) * each
         if len(at) > 1:

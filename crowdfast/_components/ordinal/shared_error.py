@@ -21,7 +21,8 @@ from crowdfast._utils.arrays import Floats
 _REFITS = 3
 _MAX_VOTES = 40  # of one task, since the work grows as their square
 #: The mean squared correlation that rounding alone leaves, and that of raters who do err together.
-_SLIGHT, _MARKED = 0.04**2, np.geomspace(0.08**2, 0.5**2, 12)
+_SLIGHT, _MARKED = 0.05**2, np.geomspace(0.09**2, 0.5**2, 12)
+_SCATTER = 4.0  # that mean's variance times the pairs: twice what unrelated pairs would give
 PRIOR_CHANCE = 1 / 3  # of their erring together
 _OPEN_MIND = 0.02  # what earlier batches showed leaves either answer this much chance
 
@@ -66,7 +67,7 @@ def chance_of_dependence(rows: Rows, raters: Raters, before: float = PRIOR_CHANC
         return before
     found = (products @ products - squares.sum()) / n_pairs
     truths = np.append(_SLIGHT, _MARKED)
-    scatter = 2 / n_pairs + (truths / 2) ** 2
+    scatter = _SCATTER / n_pairs + (truths / 2) ** 2
     fits = -((found - truths) ** 2 / scatter + np.log(scatter)) / 2
     fits = np.exp(fits - fits.max())
     before = min(max(before, _OPEN_MIND), 1 - _OPEN_MIND)

@@ -34,7 +34,7 @@ from crowdfast._utils.arrays import Floats
 
 #: Degrees of freedom. Light tails keep a skewed crowd's mean. Heavy ones are for residuals past
 #: this kurtosis, unless over this share of votes tie: a pile at zero is no sign of outliers.
-_LIGHT, _HEAVY, _MOST_KURTOSIS, _MOST_TIES = 15.0, 4.0, 5.0, 0.15
+LIGHT_TAILS, HEAVY_TAILS, _MOST_KURTOSIS, _MOST_TIES = 15.0, 4.0, 5.0, 0.15
 _FAR = 8.0  # residuals count as no more than this, so that one slip does not change the tails
 #: A worker's noise starts from this many votes at the crowd's, and this share of their own votes
 #: more. Without the share, two copies of one judge would seem flawless, and outvote everybody.
@@ -105,14 +105,14 @@ def fit_raters(
         return until_precise(stopping, len(_Affine._fields) * numbers.n_workers, n_votes)
 
     rough = replace(rule_for(sizes[0]), n_iter=_ROUGH_PASSES, rough=True)
-    for dof in (raters.dof, _HEAVY):
+    for dof in (raters.dof, HEAVY_TAILS):
         start, moments = _fit_additive(sample, sizes, replace(raters, dof=dof), unit, rough)
         start, queues = _with_queues(start, moments)
         noise = np.where(raters.n_votes > 0, raters.noise, start.usual_noise)
         before = replace(raters, noise=noise, bias_variance=start.bias_variance)
         rule = rough if step > 1 else rule_for(sizes[0])
         fitted, moments, run = _fit_affine(sample, sizes[0], start, before, queues, rule)
-        if earlier or dof == _HEAVY or not _has_outliers(few, fitted):
+        if earlier or dof == HEAVY_TAILS or not _has_outliers(few, fitted):
             break
     if step > 1:
         rule = rule_for(numbers.n_votes)
@@ -125,7 +125,7 @@ def fit_raters(
 def _unknown(n_workers: int, centre: float, unit: float) -> Raters:
     zeros, ones = np.zeros(n_workers), np.ones(n_workers)
     by_worker = (zeros, ones, ones * unit**2, zeros, zeros, zeros)
-    return Raters(*by_worker, centre, _LIGHT, unit**2, unit**2, 0.0, unit**2, False)
+    return Raters(*by_worker, centre, LIGHT_TAILS, unit**2, unit**2, 0.0, unit**2, False)
 
 
 def _sizes(rows: Rows) -> tuple[int, int]:

@@ -102,6 +102,7 @@ _READINGS = Record(
     scorer=_SCORER,
     shared_error=NUMBER,
     together=NUMBER,
+    shaping=NUMBER,
     near_misses=Optional(
         Record(
             NearMisses,

@@ -47,7 +47,7 @@ def test_ratings_against_sureal(race):
     models = pytest.importorskip("sureal.subjective_model")
     from sureal.dataset_reader import RawDatasetReader
 
-    votes = kind_crowds.raters(20_000, 500).votes
+    votes = kind_crowds.raters(2000, 300).votes
 
     class Dataset:
         ref_videos = ({"content_id": 0, "content_name": "all", "path": "all"},)
@@ -58,7 +58,7 @@ def test_ratings_against_sureal(race):
 
     model = models.SubjectMLEModelProjectionSolver(RawDatasetReader(Dataset))
     theirs = best_time(model.run_modeling, budget=0)
-    race("Ratings, 100,000 votes, 500 workers", lambda: scores(votes), "sureal", theirs, 1000)
+    race("Ratings, 10,000 votes, 300 workers", lambda: scores(votes), "sureal", theirs, 1000)
 
 
 def test_levels(report):

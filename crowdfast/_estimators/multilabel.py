@@ -101,7 +101,7 @@ class MultiLabel(AnswerModel[Ticker, TaskOptions]):
         return self._predict(votes).view(TaskOptions.frame)
 
     def task_table(self) -> pd.DataFrame:
-        """Return each task's options, its answers, and the ticked option that is least sure.
+        """Return each task's options, its answers, and the option that is least sure.
 
         `confidence` is the probability that this option was rightly put in or left out.
         """

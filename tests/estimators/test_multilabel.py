@@ -46,6 +46,8 @@ def test_it_beats_the_majority(sizes):
     assert f1(model.probas_, crowd.truth) > f1(voted, crowd.truth)
     assert brier(model.probas_, crowd.truth) < brier(voted, crowd.truth) or sizes[2] == 2
     assert model.labels_.tolist() == as_lists(model.probas_ > 0.5).tolist()
+    sure = np.maximum(model.probas_, 1 - model.probas_).min(axis=1)
+    np.testing.assert_allclose(model.task_table()["confidence"], sure, atol=0.01)
     assert model.worker_table()["flag"].isna().all()
     assert np.all(np.diff(model.loss_history_) >= 0)
 

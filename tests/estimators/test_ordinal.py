@@ -60,6 +60,15 @@ def test_gold_corrects_a_crowd_that_is_lenient_as_a_whole():
     assert np.mean(model.labels_ == truth) > 0.7
 
 
+def test_gold_does_not_displace_the_sharper_reading():
+    crowd = levels(between=0)
+    errors = [
+        np.mean(cf.Ordinal().fit(crowd.votes, gold).labels_ != crowd.truth)
+        for gold in (None, crowd.truth[:50])
+    ]
+    assert errors[1] < errors[0] + 0.005
+
+
 def test_words_keep_their_order_through_saving_and_batches(tmp_path):
     first, later = (in_words(VOTES[VOTES["task"] // 1500 == at]) for at in (0, 1))
     model = cf.Ordinal().fit(first, {0: WORDS[TRUTH[0]]})

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -103,9 +104,9 @@ def unticked_probas(
     sums: Floats,
     factors: Factors,
     rule: Calibration,
-    options: slice = slice(None),
+    options: Any = slice(None),
 ) -> Floats:
-    """Return tasks × options probabilities as if nobody had ticked anything."""
+    """Return tasks × some options' probabilities, as if nobody had ticked anything."""
     sums = sums * (TEMPER / np.sqrt(np.maximum(n_answers, 1)))[:, None]
     sums[:, PRESENT] *= -1
     logits = sums @ factors.option[options].T

@@ -30,6 +30,7 @@ from crowdfast._utils.errors import InputError
 
 #: A pass over ticks costs about as much as one over votes on this many classes.
 WORK = 16
+_COMMON = 16  # the options that everybody is likeliest to have missed
 MAX_ENTRIES = 2**29  # tasks × options in a dense table: 4 GiB
 
 
@@ -85,23 +86,20 @@ class TaskOptions:
     def options(self) -> pd.Index:
         return self.ticker.domain.labels
 
-    def crowd_probas(self, options: slice = slice(None)) -> Floats:
-        """Return tasks × some options, as they would be without each task's own gold."""
-        found, (first, stop, _) = self.found, options.indices(len(self.options))
-        if len(found.n_answers) * (stop - first) > MAX_ENTRIES:
-            raise InputError(
-                f"{len(found.n_answers):,} tasks × {stop - first:,} options is past the limit of "
-                f"{MAX_ENTRIES:,} for a full table; option_table() lists those that were ticked"
-            )
-        model = self.ticker.rates.factors, self.ticker.calibration
-        probas = unticked_probas(found.n_answers, found.factors, *model, options)
-        own = (found.option >= first) & (found.option < stop)
-        probas[found.task[own], found.option[own] - first] = expit(found.logit[own])
-        return probas
+    def _unticked(self, options: Offsets) -> Floats:
+        found, model = self.found, (self.ticker.rates.factors, self.ticker.calibration)
+        return unticked_probas(found.n_answers, found.factors, *model, options)
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
-        probas = self.crowd_probas()
+        found, n_tasks, n_options = self.found, len(self.votes.tasks), len(self.options)
+        if n_tasks * n_options > MAX_ENTRIES:
+            raise InputError(
+                f"{n_tasks:,} tasks × {n_options:,} options is past the limit of {MAX_ENTRIES:,} "
+                "for a full table; option_table() lists those that were ticked"
+            )
+        probas = self._unticked(np.arange(n_options))
+        probas[found.task, found.option] = expit(found.logit)
         probas[self.known] = np.where(self.truth < 0, probas[self.known], self.truth)
         return pd.DataFrame(probas, self.votes.tasks, self.options, copy=False)
 
@@ -161,14 +159,23 @@ class TaskOptions:
         return pd.DataFrame(columns, self.votes.tasks[task])
 
     def least_sure(self) -> tuple[Floats, Offsets]:
-        """Return how sure each task's least sure ticked option is, and which it is, or -1."""
+        """Return how sure each task's least sure option is, and which it is, or -1."""
         task, option, probas, _ = self._listed
         sure, n_tasks = np.maximum(probas, 1 - probas), len(self.votes.tasks)
         confidence = np.where(self._blank, np.nan, 1.0)
         np.minimum.at(confidence, task, sure)
         least, doubtful = (sure == confidence[task]) & (sure < 1), np.full(n_tasks, -1)
         np.maximum.at(doubtful, task[least], option[least].astype(np.int64))
-        return confidence, doubtful
+
+        common = np.argsort(-self.ticker.rates.factors.prevalence, kind="stable")[:_COMMON]
+        missed, column = self._unticked(common), np.full(len(self.options), -1)
+        column[common] = np.arange(len(common))
+        own = column[option] >= 0
+        missed[task[own], column[option[own]]] = 0
+        missed[self.known] *= self.truth[:, common] < 0
+        worst = missed.argmax(axis=1)
+        sure = 1 - missed[np.arange(n_tasks), worst]
+        return np.minimum(confidence, sure), np.where(sure < confidence, common[worst], doubtful)
 
     def table(self) -> pd.DataFrame:
         confidence, doubtful = self.least_sure()

@@ -22,7 +22,7 @@ from crowdfast._kernels import _ticks
 from crowdfast._kernels.builds import best
 from crowdfast._utils.arrays import Codes, Floats, Offsets
 
-#: The weight of log odds over √n that gives public sets their best Brier score.
+#: The weight of log odds over √n. With one left out, public sets choose from 0.54 to 0.9.
 TEMPER = 0.83
 #: Prior deviations of what gold changes: that weight, the share's, the offset, and then the offset
 #: of each option and the weight of each worker's ticks.

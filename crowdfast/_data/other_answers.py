@@ -132,16 +132,25 @@ def _grouped(
         raise InputError("there are no votes: every label is missing")
     fates = (found.dropped, "left out"), (found.kept, "kept")
     notes = *table.notes, *(f"{counted(n, 'repeated vote')} {to}" for n, to in fates if n)
-    ids = table.task.values.rename("task"), workers.rename("worker")
-    arrays = found.offsets, found.codes, found.overlap, notes, found.values
-    return GroupedVotes(*ids, domain, cells, *arrays, n_repeats=found.dropped + found.kept)
+    return GroupedVotes(
+        table.task.values.rename("task"),
+        workers.rename("worker"),
+        domain,
+        cells,
+        found.offsets,
+        found.codes,
+        found.overlap,
+        notes,
+        found.values,
+        n_repeats=found.dropped + found.kept,
+    )
 
 
 def label_numbers(labels: pd.Index) -> Floats:
     """Return labels as numbers, with NaN for those that are not."""
     if labels.dtype.kind in "iufb":
         return labels.to_numpy(np.float64)
-    return np.asarray(pd.to_numeric(labels.astype(str), errors="coerce"), np.float64)
+    return np.asarray(pd.to_numeric(pd.Series(labels.astype(str)), errors="coerce"), np.float64)
 
 
 def cell_numbers(domain: Domain, cells: Cells) -> Floats | None:

@@ -7,6 +7,7 @@ option's, a task's blanks add up through two sums over its workers.
 """
 import numpy as np
 
+cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
@@ -143,6 +144,8 @@ cdef void scatter(
             by_worker[2 * c.answerer[answer] + 1] += present
 
 
+@cython.internal
+@cython.auto_pickle(False)
 cdef class _Pass:
     """A model, and scratch for going through some tasks a chunk at a time."""
 

@@ -74,7 +74,7 @@ def fit_curve(rows: Rows, truth: Floats, raters: Raters) -> GoldCurve:
         start = left @ left / (len(errors) - n) + 1e-12 * unit**2
 
     fits, odds = [], []
-    reduced = np.linalg.qr(np.column_stack([design, errors]), mode="r")
+    reduced = np.asarray(np.linalg.qr(np.column_stack([design, errors]), mode="r"))
     for (stretch, first), (deviation, second) in product(
         _STRETCHES.items(), _WORKER_DEVIATIONS.items()
     ):

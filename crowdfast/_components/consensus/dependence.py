@@ -28,6 +28,7 @@ _FEW_TASKS = 1000  # with so many, a model that passes the test gets half the cr
 _NEEDED = 2.0  # the Bayes factor from which independence starts to be believed
 _SLIGHT = 0.1  # a kappa under this, and within two standard errors of 0, is chance
 _NEAR_TIE = 0.4  # of a vote
+_LOPSIDED = 0.9  # where one label has more of the votes, good workers have a low kappa too
 _TELLING = 20.0  # pairs of votes that chance would set at odds; with fewer, kappa says nothing
 _OVERFIT = 0.04  # the residual correlation that independent workers leave, times their mean votes
 
@@ -151,6 +152,8 @@ def explained(cells: Cells, counts: Floats, log_likelihood: float) -> float:
 
 def agreement(rows: Rows, cells: Cells, votes: Floats) -> tuple[Products, Products]:
     """Return `Checks.beyond_crowd` and `beyond_own`, given the votes in each cell."""
+    if cells.by_label(votes).max() > _LOPSIDED * votes.sum():
+        return Products(), Products()
 
     def products(worker: Codes, n_workers: int) -> Products:
         places = worker * np.int64(cells.n_classes) + cells.label

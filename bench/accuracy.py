@@ -34,6 +34,7 @@ from crowdfast._engine.rows import Rows
 FITTED_ON = 1000  # tasks of each set, which all count the same
 RARITY_PENALTY = 0.05  # the public sets alone would overstate rare classes in simulations
 GOLD_DRAWS = 5
+SLOW = "classes_200", "classes_1000"  # DawidSkene takes up to a minute on these, so gets one seed
 
 
 class Score(NamedTuple):
@@ -173,8 +174,9 @@ def verdict(name: str, row: pd.Series, ambiguous: bool) -> str:
 
 
 def on_crowds(n_seeds: int) -> None:
-    def mean(*given: object, n_gold: int = 0) -> Score:
-        return Score(*np.mean([simulated(*given, seed, n_gold) for seed in range(n_seeds)], axis=0))
+    def mean(module: ModuleType, name: str, model: type, n_gold: int = 0) -> Score:
+        seeds = range(1 if model is cf.DawidSkene and name.startswith(SLOW) else n_seeds)
+        return Score(*np.mean([simulated(module, name, model, s, n_gold) for s in seeds], axis=0))
 
     for module in crowds, more_crowds:
         rows = {}

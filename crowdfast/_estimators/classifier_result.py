@@ -8,6 +8,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from crowdfast._components.linear_weights import LinearParameters, log_proba
+from crowdfast._components.regression.recalibration import scores_of
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._engine.em import Fit
 from crowdfast._engine.observations import Observations
@@ -57,24 +59,18 @@ class ClassifierResult(FitResult):
     def tasks(self) -> Posterior:
         return self.judge.tasks if self.labeller else super().tasks
 
-    @property
-    def by_consensus(self) -> bool:
-        """Whether `Consensus` is the labeller, and not the fit's own confusion matrices."""
-        return self.labeller is not None and self.judge.name != self.name
-
     def combine(self, votes: GroupedVotes, prior: Floats) -> Floats:
         """Return new tasks' probabilities, given their votes and the classifier's `prior`."""
-        if self.by_consensus:
-            posterior = self.judge.predict(LocalVotes(votes, prior)).in_memory
+        judge, parameters = self.judge, self.judge.parameters
+        if not isinstance(parameters, LinearParameters):
+            posterior = judge.predict(LocalVotes(votes, prior)).in_memory
             assert posterior is not None
             return posterior.values
-        seen = Observations.to_predict(LocalVotes(votes), self.workers, self.statistics.domain)
-        return by_confusions(self, seen, prior)
-
-
-def by_confusions(result: FitResult, seen: Observations, prior: Floats) -> Floats:
-    """Return the posterior of independent votes, under a prior for each task."""
-    batch = result.parameters.heard(seen.batch())
-    evidence, _ = batch.infer(result.parameters.log_prob(batch.cells), np.zeros(len(seen.domain)))
-    joint = evidence * np.maximum(prior, 1e-300)
-    return joint / joint.sum(axis=1, keepdims=True)
+        if judge is not self:
+            scores = scores_of(prior) @ parameters.coef.T + parameters.intercept
+            prior = np.exp(log_proba(scores, prior.shape[1]))
+        seen = Observations.to_predict(LocalVotes(votes), judge.workers, judge.statistics.domain)
+        batch = parameters.heard(seen.batch())
+        evidence, _ = batch.infer(parameters.log_prob(batch.cells), np.zeros(prior.shape[1]))
+        joint = evidence * np.maximum(prior, 1e-300)
+        return joint / joint.sum(axis=1, keepdims=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -15,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 from crowdfast._components.confusions import Confusions
 from crowdfast._components.trust import Trust, learn_trust
 from crowdfast._engine.em import Convergence, Fit
-from crowdfast._engine.model import Parameters
+from crowdfast._engine.model import SMOOTHING, Parameters
 from crowdfast._estimators.classifier_result import ClassifierResult, Labeller
 from crowdfast._estimators.folds import N_FOLDS, splits
-from crowdfast._estimators.labelling import consensus, quiet_consensus
+from crowdfast._estimators.labelling import quiet_consensus, relabel
 from crowdfast._estimators.soft_training import opinions, out_of_fold, teach
 from crowdfast._estimators.training_rows import TrainingRows
 from crowdfast._estimators.vote_classifier import VoteClassifier, whole_or_not
@@ -138,9 +139,11 @@ class CrowdClassifier(MetaEstimatorMixin, VoteClassifier):  # type: ignore[misc]
             usual = labels[taught].mean(axis=0)
             self._calibration = learn_trust(labels, prior, taught, independence=1), usual
         if rows.seen:
+            checked = result.ruled or rows.seen.store.outline.overlap
+            workers = None if checked else partial(Confusions, smoothing=SMOOTHING)
             with threads.limit(self.n_threads):
-                result = replace(result, labeller=Labeller(consensus(rows.seen, prior)))
-            if result.ruled or rows.seen.store.outline.overlap:
+                result = replace(result, labeller=Labeller(relabel(result, lambda: prior, workers)))
+            if checked:
                 labels = np.where(taught[:, None], result.local.values, np.nan)
         self.estimator_ = teach(self.estimator, X, labels, rows.weights)
         return self._keep(result)

@@ -13,16 +13,25 @@ from typing import Any
 
 import numpy as np
 
+from crowdfast._components.copying import with_leaders
+from crowdfast._components.linear_weights import LinearParameters
+from crowdfast._components.regression.joint_fit import doubting
+from crowdfast._components.regression.recalibration import Recalibration, scores_of
+from crowdfast._components.regression.scaling import Scaling
+from crowdfast._data.features import Features
 from crowdfast._data.grouped import GroupedVotes
+from crowdfast._engine.driver import Stopping
+from crowdfast._engine.em import MakeAnnotators, train
 from crowdfast._engine.model import Parameters
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
+from crowdfast._engine.statistics import Statistics
 from crowdfast._engine.store import LocalVotes
-from crowdfast._estimators.classifier_result import ClassifierResult, by_confusions
 from crowdfast._estimators.consensus import Consensus
 from crowdfast._utils.arrays import Floats
 from crowdfast._utils.errors import CrowdfastWarning
 
+_SETTLED = Stopping(300, 1e-7, rough=True)
 _SUSPECT = 0.1  # the share of votes from one-label workers at which it is worth looking for rules
 _BUSY = 5  # votes, below which one label is all that a person could be expected to give
 
@@ -41,23 +50,28 @@ def quiet_consensus(seen: Observations) -> FitResult:
 
 
 def relabel(
-    result: ClassifierResult, out_of_fold: Callable[[], Floats | None], own_model: bool
+    result: FitResult, out_of_fold: Callable[[], Floats | None], own_model: MakeAnnotators | None
 ) -> FitResult:
     """Return a fit's labeller: `Consensus`, unless the fit keeps its `own_model` of workers."""
     seen, prior = result.observations, out_of_fold()
     assert seen is not None
-    if prior is None or not own_model:
+    if prior is None or own_model is None:
         return consensus(seen, prior)
-    posterior = seen.posterior(by_confusions(result, seen, prior), labels_unvoted=True)
-    shared = {name: getattr(result, name) for name in ("statistics", "parameters", "convergence")}
-    return FitResult(
-        result.name,
-        result.settings,
-        **shared,
-        observations=seen,
-        posterior=posterior,
-        featured=True,
+    prior = np.where(np.isnan(prior), result.parameters.prevalence, prior)
+    store = LocalVotes(seen.store.in_memory(), Features.of(scores_of(prior)))
+    batch = replace(seen, store=store).batch()
+    nobody = with_leaders(Statistics.empty(seen.workers, seen.domain), result.parameters.leaders)
+    warm = result.statistics if batch.overlap else doubting(batch, nobody, own_model)
+    classes = Recalibration(Scaling.of(batch.tasks), len(seen.domain))
+    fit = train(batch, nobody, own_model, classes, _SETTLED, warm)
+    weights = classes.scaling.raw(fit.weights)
+    parameters = LinearParameters(
+        **vars(fit.parameters),
+        coef=weights[:-1].T.copy(),
+        intercept=weights[-1],
+        feature_names=None,
     )
+    return FitResult.of(result.name, {}, replace(fit, parameters=parameters), seen, featured=True)
 
 
 def rule_model(seen: Observations) -> Parameters | None:

@@ -13,7 +13,9 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from crowdfast._components.confusions import Confusions
 from crowdfast._components.linear_weights import LinearParameters, log_proba
+from crowdfast._engine.em import MakeAnnotators
 from crowdfast._engine.result import FitResult
 from crowdfast._estimators.classifier_result import ClassifierResult, Labeller
 from crowdfast._estimators.folds import N_FOLDS, dealt
@@ -58,6 +60,7 @@ def _by_partition(method: Callable[[Any, Any], NDArray[Any]]) -> Callable[[Any, 
 class LinearClassifier(VoteClassifier):
     """A classifier whose log-odds are linear. With two classes, `coef_` has one row."""
 
+    smoothing: float
     coef_: Floats
     intercept_: Floats
 
@@ -121,11 +124,15 @@ class LinearClassifier(VoteClassifier):
         self, result: ClassifierResult, matrix: Any, refit: Refit
     ) -> ClassifierResult:
         """Return the result with a labeller, which will find out-of-fold predictions when asked."""
+        own_model = self._annotators() if self._keeps_own_model(result) else None
         out_of_fold = _OutOfFold(result, matrix, refit, self.n_threads)
         return replace(
             result,
-            labeller=Labeller(partial(relabel, result, out_of_fold, self._keeps_own_model(result))),
+            labeller=Labeller(partial(relabel, result, out_of_fold, own_model)),
         )
+
+    def _annotators(self) -> MakeAnnotators:
+        return partial(Confusions, smoothing=self.smoothing)
 
     def _keeps_own_model(self, result: ClassifierResult) -> bool:
         """Return whether no vote meets another, so that only this fit can judge them."""

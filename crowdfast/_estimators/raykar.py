@@ -8,13 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from crowdfast._components.confusions import Confusions
 from crowdfast._components.copying import with_leaders
 from crowdfast._components.linear_weights import LinearParameters
 from crowdfast._components.regression.joint_fit import JointFit, Penalty, Regression
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import N_ITER, TOL, Stopping
-from crowdfast._engine.em import MakeAnnotators
 from crowdfast._engine.model import SMOOTHING
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
@@ -181,9 +179,6 @@ class RaykarClassifier(LinearClassifier):
         store = PartitionedVotes.with_features(X, y, classes=self.classes, missing=self.missing)
         outline = store.outline
         return Observations.further(store, gold, outline.workers, sorted_domain(outline.domain))
-
-    def _annotators(self) -> MakeAnnotators:
-        return partial(Confusions, smoothing=self.smoothing)
 
     def _learn(self, regression: Regression, batch: Batch, statistics: Statistics) -> JointFit:
         return regression.fit(batch, statistics)

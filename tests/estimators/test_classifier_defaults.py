@@ -167,3 +167,15 @@ def test_many_classes_gain_from_the_features_too():
     X, Y, truth = sample(1500, 25, 25, accuracy=0.55, separation=5)
     votes_alone = (cf.Consensus().fit_predict(Y) == truth).mean()
     assert accuracy(cf.RaykarClassifier().fit(X, Y).posterior_, truth) > votes_alone + 0.1
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_many_weights_do_not_make_a_lone_annotator_seem_perfect(n_classes, tmp_path):
+    crowd = cf.simulate(2000, 1, n_classes, accuracy=0.8, n_features=50, separation=4, seed=1)
+    X, y, truth = crowd.features, cf.Votes(crowd.votes).to_matrix()[:, 0], crowd.truth.to_numpy()
+    model = cf.RaykarClassifier().fit(X[:1000], y[:1000])
+    model.save(tmp_path / "model")
+    new = cf.load(tmp_path / "model").predict_proba(X[1000:], votes=y[1000:])
+    for p, rows in (model.posterior_, slice(1000)), (new, slice(1000, None)):
+        assert accuracy(p, truth[rows]) > 0.92
+        assert p.max(axis=1).mean() == pytest.approx(accuracy(p, truth[rows]), abs=0.03)

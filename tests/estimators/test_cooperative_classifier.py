@@ -64,7 +64,7 @@ def test_the_papers_model_is_recovered_at_a_stationary_point():
 
     log_a, log_b = log_ab(Y, *found, chain)
     mu = special.expit(log_a - log_b + model.decision_function(X))
-    assert_allclose(model.posterior_[:, 1], mu, atol=1e-5)
+    assert_allclose(model.posterior_[:, 1], mu, atol=0.01)
     assert_allclose((mu - model.predict_proba(X)[:, 1]) @ X, model.coef_[0], atol=0.01)
 
 

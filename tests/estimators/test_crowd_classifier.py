@@ -55,9 +55,9 @@ def test_soft_labels_and_plain_ones_give_the_bare_estimators_fit():
     bare = LogisticRegression(tol=1e-10)
     found = CrowdClassifier(bare).fit(X, soft).estimator_.coef_
     assert found == pytest.approx(cf.RaykarClassifier(1.0).fit(X, soft).coef_, abs=1e-3)
-    with pytest.warns(cf.CrowdfastWarning, match="no two workers share"):
-        found = CrowdClassifier(bare).fit(X, TRUTH).estimator_.coef_
-    assert found == pytest.approx(bare.fit(X, TRUTH).coef_)
+    model = CrowdClassifier(bare).fit(X, TRUTH)
+    assert accuracy(model.posterior_) > 0.99  # clean labels are left alone
+    assert model.estimator_.coef_ == pytest.approx(bare.fit(X, TRUTH).coef_)
 
 
 def test_texts_go_through_a_pipeline_by_id_and_survive_pickling():

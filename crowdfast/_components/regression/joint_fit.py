@@ -57,7 +57,7 @@ class Regression:
         scaling, n_classes = Scaling.of(batch.tasks), len(statistics.classes)
         penalty = self.penalty or Penalty(Search(scaling.n_varying).C, True)
         prior = Logistic(scaling, n_classes, penalty.precisions(scaling))
-        warm = None if batch.checked else self._doubting(batch, statistics)
+        warm = None if batch.checked else doubting(batch, statistics, self.annotators)
         if (step := prior.sample_step()) > 1:  # most of the way can be made on a few rows
             few = Logistic(scaling, n_classes, penalty.precisions(scaling) / step)
             if self.penalty:
@@ -132,11 +132,10 @@ class Regression:
         counted = replace(fit.statistics, by_cause=at.by_cause, totals=at.totals)
         return replace(fit, statistics=counted, weights=at.weights), Penalty(search.C, True)
 
-    def _doubting(self, batch: Batch, statistics: Statistics) -> Statistics:
-        """Return workers who sometimes err. From vote shares, EM would find lone ones perfect."""
-        counts, totals = batch.shares
-        counts = (1 - _DOUBT) * counts + _DOUBT * np.outer(counts.sum(1), totals / totals.sum())
-        statistics = statistics.on(batch.cells, np.empty(0, np.int32))
-        return replace(
-            statistics, by_cause=self.annotators(statistics).start(counts), totals=totals
-        )
+
+def doubting(batch: Batch, statistics: Statistics, annotators: MakeAnnotators) -> Statistics:
+    """Return workers who sometimes err. From vote shares, EM would find lone ones perfect."""
+    counts, totals = batch.shares
+    counts = (1 - _DOUBT) * counts + _DOUBT * np.outer(counts.sum(1), totals / totals.sum())
+    statistics = statistics.on(batch.cells, np.empty(0, np.int32))
+    return replace(statistics, by_cause=annotators(statistics).start(counts), totals=totals)

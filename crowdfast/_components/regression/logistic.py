@@ -56,11 +56,11 @@ class Logistic:
 
     def penalise(self, precisions: Floats) -> None:
         """Give each feature's standard weights a normal prior of this precision."""
-        self._penalty = np.append(precisions, 0)[:, None]
+        self.penalty = np.append(precisions, 0)[:, None]
 
     def sample_step(self) -> int:
         """Return n such that one row in n is enough for a first fit, or 1 if that saves little."""
-        n_weights = len(self._penalty) * (self.n_classes - 1)
+        n_weights = len(self.penalty) * (self.n_classes - 1)
         step = self.scaling.n_rows // max(_ROWS_PER_WEIGHT * n_weights, 2000)
         return step if step >= 5 and self.forms_hessian else 1
 
@@ -76,7 +76,7 @@ class Logistic:
             return PriorParameters(totals, self.first)
         logs = np.log(totals + 1)
         intercepts = np.diff(logs) if self.n_classes == 2 else logs - logs.mean()
-        weights = np.zeros((len(self._penalty), len(intercepts)))
+        weights = np.zeros((len(self.penalty), len(intercepts)))
         weights[-1] = intercepts
         return PriorParameters(totals, weights)
 
@@ -97,15 +97,15 @@ class Logistic:
         self.curvature, self.doubt = float(found.curvature.sum()) + 1e-12, found.doubt
         if isinstance(self._steps, NewtonSteps):
             objective = found.log_likelihood + self.log_prior(parameters)
-            self._steps.review(objective, found.curvature, found.hessians, self._penalty)
-            move = self._steps.move(gradient - self._penalty * weights)
+            self._steps.review(objective, found.curvature, found.hessians, self.penalty)
+            move = self._steps.move(gradient - self.penalty * weights)
         else:
             bend, curvature = partial(self.bend, batch, weights), float(found.curvature.mean())
-            move = self._steps.move(weights, gradient, self._penalty, curvature, bend)
+            move = self._steps.move(weights, gradient, self.penalty, curvature, bend)
         return PriorParameters(found.totals, weights + move)
 
     def log_prior(self, parameters: PriorParameters) -> float:
-        return -float((self._penalty * parameters.weights**2).sum()) / 2
+        return -float((self.penalty * parameters.weights**2).sum()) / 2
 
     def infer(self, batch: Batch, table: Floats, parameters: PriorParameters) -> tuple[Any, float]:
         raw = self.scaling.raw(parameters.weights)

@@ -26,23 +26,31 @@ SUPERVISOR = OneOf(
 )
 
 
+_LINEAR = parameters_of(LinearParameters, **_WEIGHTS)
+_LABELLERS = {"consensus": CONSENSUS_FIT, "recalibration": fit_of(_LINEAR)}
+
+
 class _Classifier(Field):
-    """A fit, and any `Consensus` that labels rows from its predictions and their votes."""
+    """A fit, and any that labels rows from its predictions and their votes."""
 
     def __init__(self, parameters: Record) -> None:
         self._fit = fit_of(parameters)
 
     def write(self, value: FitResult) -> Any:
         stored = self._fit.write(value) | {"labeller": None, "ruled": False}
-        if isinstance(value, ClassifierResult) and value.by_consensus:
-            stored |= {"labeller": CONSENSUS_FIT.write(value.judge), "ruled": value.ruled}
+        if isinstance(value, ClassifierResult) and value.labeller:
+            own = isinstance(value.judge.parameters, LinearParameters)
+            kind = "recalibration" if own else "consensus"
+            stored |= {
+                "labeller": {kind: _LABELLERS[kind].write(value.judge)},
+                "ruled": value.ruled,
+            }
         return stored
 
     def read(self, stored: Any, sizes: Sizes) -> ClassifierResult:
-        fit, judge = (
-            self._fit.read(stored, sizes),
-            Optional(CONSENSUS_FIT).read(stored["labeller"], {}),
-        )
+        fit, judge = self._fit.read(stored, sizes), None
+        for kind, inner in (stored["labeller"] or {}).items():
+            judge = _LABELLERS[kind].read(inner, {"features": sizes["outputs"]})
         if judge and not judge.classes.equals(fit.classes):
             raise ValueError("its two models have different classes")
         shared = {field.name: getattr(fit, field.name) for field in fields(fit) if field.init}
@@ -52,7 +60,7 @@ class _Classifier(Field):
         )
 
 
-LINEAR_FIT = _Classifier(parameters_of(LinearParameters, **_WEIGHTS))
+LINEAR_FIT = _Classifier(_LINEAR)
 DISCRIMINANT_FIT = _Classifier(
     parameters_of(
         DiscriminantParameters,

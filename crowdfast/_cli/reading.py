@@ -185,8 +185,8 @@ def split(values: list[str] | None) -> list[str] | None:
     """Split an option's values at commas. One that holds a comma is quoted, as in CSV."""
     if not values:
         return None
-    rows = csv.reader(io.StringIO("\n".join(values)), skipinitialspace=True)
-    return [cell.strip() for row in rows for cell in row]
+    rows = csv.reader(io.StringIO("\n".join(values) + "\n"), skipinitialspace=True)
+    return [cell.strip() for row in rows for cell in row or [""]]
 
 
 def as_flags(options: Mapping[str, Any]) -> str:

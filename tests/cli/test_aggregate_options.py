@@ -64,6 +64,12 @@ def test_sets_are_written_as_json_lists(run):
     assert [json.loads(cell) for cell in table.label[:2]] == [["a", "b"], ["c"]]
 
 
+def test_blanks_can_be_declared_missing(run):
+    votes = long([["a|b", "a", ""], ["b", "", ""]] * 10)
+    assert run(votes, "--split", "|")[0].n_votes.sum() == 60
+    assert run(votes, "--split", "|", "--missing", "")[0].n_votes.sum() == 30
+
+
 def test_each_question_has_its_own_rows(run):
     votes = long([["cat", "cat", "dog"], ["dog", "dog", "dog"]] * 5).rename(
         columns={"label": "pet"}

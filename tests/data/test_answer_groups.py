@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdfast import InputError, Votes
+from crowdfast import InputError, Votes, read_votes
 from crowdfast._data.answer_groups import group_ratings
 from crowdfast._utils import threads
 
@@ -66,3 +66,16 @@ def test_repeated_sets_are_settled_whatever_their_order(rule):
         for at, task in enumerate(tasks)
         for w, ticks in settled([(w, frozenset(ticks)) for w, ticks in task], rule)
     ]
+
+
+def test_a_blank_among_joined_options_is_the_empty_set(tmp_path):
+    path = tmp_path / "votes.csv"
+    path.write_text("task,worker,label\n1,ana,a|b\n1,bo,a\n2,ana,\n2,bo,\n2,cy,b\n")
+    assert read_votes(path, split="|").to_frame()["label"].tolist()[2:] == [[], [], ["b"]]
+    assert len(read_votes(path, split="|", missing="")) == 3
+    path.write_text("task,ana,bo,cy\n1,a|b,a,\n2,,b,b\n")
+    assert len(read_votes(path, split="|", layout="wide")) == 4
+    path.write_text("worker,q1,q2\nana,a|b,\nbo,a,b\ncy,,b\n")
+    assert len(read_votes(path, split="|", layout="raters", task="q*")) == 4
+    frame = pd.DataFrame({"task": [1, 1, 2], "worker": [*"xyx"], "label": ["a|b", "", "b"]})
+    assert len(read_votes(frame, split="|")) == 3

@@ -228,7 +228,7 @@ def test_numbers_and_sets(save, rows, refusal):
     assert "line 3 has the rating 9" in refusal(text.format(9), scale=(1, 5))
     assert "line 3" in refusal(text.format("inf"), kind="numeric")
     path = save("task,worker,label\n1,a,b|A\n1,b,a|b\n1,c,a\n1,d,\n")
-    assert [labels for *_, labels in rows(path, split="|")] == [["a", "b"], ["a", "b"], ["a"]]
+    assert [labels for *_, labels in rows(path, split="|")] == [["a", "b"], ["a", "b"], ["a"], []]
     votes = cf.read_votes(path, split="|")
     assert votes.gold_with(save("task,gold\n1,B|a\n", "gold.csv")).to_dict() == {"1": ["a", "b"]}
     with pytest.raises(cf.InputError, match="MultiLabel"):

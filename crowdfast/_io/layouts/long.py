@@ -47,6 +47,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
         seconds=only([keys[name] for name in _SECONDS if name in keys]),
         time=only([keys[name] for name in (*_TIMES, "date") if name in keys]),
         ragged=bool(options.worker[1:]),
+        answered=True,
     )
     questions: Questions = {}
     for label in labels:

@@ -11,7 +11,7 @@ import pandas as pd
 from crowdfast._data.answers import parse_numbers
 from crowdfast._data.columns import Column
 from crowdfast._data.joining import combine, first_rows
-from crowdfast._data.matching import example
+from crowdfast._data.matching import as_index, example
 from crowdfast._data.options import NOBODY, ReadOptions
 from crowdfast._data.vote_table import ANONYMOUS, VoteTable
 from crowdfast._io.layouts.parts import among, constant, flattened, split_cells
@@ -53,6 +53,8 @@ class Plan:
     ragged: bool = False
     #: Whether the question was put on only some tasks, so that the others are none of its own.
     sparse: bool = False
+    #: Whether a row shows that its worker answered, as a grid's blank cell does not.
+    answered: bool = False
 
 
 def only(columns: Sequence[int]) -> int | None:
@@ -127,6 +129,8 @@ def read_plan(sheet: Sheet, plan: Plan, options: ReadOptions) -> tuple[VoteTable
     tasks = combine([at(i, own) for i in plan.task])
     task, label = spread.repeated(tasks, own), at(plan.label)
     worker = constant(ANONYMOUS, len(task.codes)) if plan.worker is None else at(plan.worker)
+    if options.split and plan.answered and not fields[plan.label].lists:
+        label = _blanks_as_empty(sheet, label, worker, options)
     for rule in plan.withdrawals:
         gone = among(at(rule.column), *rule.words)
         if gone.any():
@@ -153,6 +157,20 @@ def read_plan(sheet: Sheet, plan: Plan, options: ReadOptions) -> tuple[VoteTable
     if plan.sparse:
         table.task = task.blank(label.codes < 0).compact()
     return table, spread
+
+
+def _blanks_as_empty(sheet: Sheet, label: Column, worker: Column, options: ReadOptions) -> Column:
+    """Joining no options gives a blank, so that is an answer, unless there is a [] to say so."""
+    blank, values = (label.codes < 0) & (worker.codes >= 0), label.values.tolist()
+    declared = options.missing is not None and "" in as_index(options.missing)
+    if declared or "[]" in values or not blank.any():
+        return label
+    sheet.notes.append(
+        f"{counted(int(blank.sum()), 'blank answer')} taken as choosing nothing; "
+        "if they were skipped, pass missing=''"
+    )
+    codes = np.where(blank, np.int32(len(values)), label.codes)
+    return Column(codes, pd.Index([*values, frozenset()], tupleize_cols=False), label.name)
 
 
 def read_one(sheet: Sheet, plan: Plan, options: ReadOptions) -> Questions:

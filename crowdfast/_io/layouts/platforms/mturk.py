@@ -53,6 +53,7 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
         time=only(sheet.exactly("SubmitTime")),
         withdrawals=[Withdrawal(_rejections(sheet), ("true",), "rejected assignment")],
         ragged=True,  # MTurk's own rows stop before the columns Approve and Reject
+        answered=True,
     )
     every = _series(sheet, _answer_columns(sheet))
     inputs = _series(sheet, sheet.starting("Input."))

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from crowdfast._data.answers import split_text
 from crowdfast._data.domain import Domain
 from crowdfast._data.gold import ids_and_answers
 from crowdfast._data.grouped import GroupedVotes
@@ -34,7 +35,7 @@ def known_sets(
     true_labels: Any, store: VoteStore, domain: Domain
 ) -> tuple[pd.DataFrame | None, Domain]:
     """Return gold tasks × options of 1, 0, or -1 for not judged, and all the options."""
-    if isinstance(true_labels, pd.DataFrame) and not {"label", "gold"} & {*true_labels}:
+    if _is_grid(true_labels):
         return _from_grid(true_labels, store, domain)
     gold = _as_votes(true_labels, store, kind="multilabel")
     if gold is None:
@@ -47,6 +48,20 @@ def known_sets(
     truth[task, domain.locate(gold.classes)[label[ticks]]] = 1
     answered = gold.votes_per_task > 0
     return pd.DataFrame(truth[answered], gold.tasks[answered]), domain
+
+
+def split_like(votes: Votes, true_labels: Any) -> Any:
+    """Return gold whose texts are split into options as the votes' were."""
+    if (separator := votes.options.split) is None or true_labels is None or _is_grid(true_labels):
+        return true_labels
+    tasks = votes.tasks if isinstance(votes.store, LocalVotes) else None
+    ids, answers = ids_and_answers(true_labels, tasks)
+    sets = [split_text(x, separator) if isinstance(x, str) and x else x for x in answers]
+    return pd.Series(sets, pd.Index(ids), object)
+
+
+def _is_grid(gold: Any) -> bool:
+    return isinstance(gold, pd.DataFrame) and not {"label", "gold"} & {*gold}
 
 
 def for_correcting(gold: Gold, store: VoteStore) -> tuple[Gold, bool]:

@@ -112,7 +112,7 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
         last = self.result_
         with threads.limit(self.n_threads):
             votes = self._read(votes)
-            gold = self._known(votes.store, votes.gold_with(true_labels), last.model)
+            gold = self._known(votes.store, self._gold(votes, true_labels), last.model)
             parts = self._infer(votes.store, last.workers, last.model, gold)
         return self._keep(
             replace(last, earlier=last.fingerprints, store=None, parts=parts, gold=None)
@@ -189,7 +189,7 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
     def _fit(self, source: Any, true_labels: Any, last: AnswerResult[Model, Part] | None) -> Self:
         with threads.limit(self.n_threads):
             stopping, votes = Stopping(self.n_iter, self.tol), self._read(source)
-            store, given = votes.store, votes.gold_with(true_labels)
+            store, given = votes.store, self._gold(votes, true_labels)
             workers, n_tasks = store.outline.workers, store.outline.n_tasks
             if last:
                 refuse_absorbed(fingerprint(store), last.fingerprints)
@@ -202,6 +202,9 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
             parts = self._infer(store, workers, model, gold)
             earlier = last.fingerprints if last else ()
             return self._keep(AnswerResult(*found, earlier, store, parts, gold))
+
+    def _gold(self, votes: Votes, true_labels: Any) -> Any:
+        return votes.gold_with(true_labels)
 
     def _predict(self, votes: Any) -> Parts[Part]:
         result = self.result_

@@ -15,7 +15,7 @@ from crowdfast._engine.by_part import Parts, by_part
 from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Convergence
 from crowdfast._engine.store import VoteStore
-from crowdfast._estimators.answer_gold import for_correcting, known_sets
+from crowdfast._estimators.answer_gold import for_correcting, known_sets, split_like
 from crowdfast._estimators.answer_model import AnswerModel
 from crowdfast._estimators.estimator import Format
 from crowdfast._estimators.saved.answer_formats import MULTILABEL_FIT
@@ -159,6 +159,9 @@ class MultiLabel(AnswerModel[Ticker, TaskOptions]):
                 "with split= for text such as 'a|b'"
             )
         return votes
+
+    def _gold(self, votes: Votes, true_labels: Any) -> Any:
+        return split_like(votes, votes.gold_with(true_labels))
 
     def _learn(
         self,

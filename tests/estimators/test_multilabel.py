@@ -135,6 +135,11 @@ def test_lists_in_text_are_read_and_joined_options_are_not_guessed():
         cf.MultiLabel().fit(VOTES.assign(label=VOTES["label"].map("|".join)))
 
 
+def test_gold_is_split_as_the_votes_are():
+    votes = VOTES.assign(label=VOTES["label"].map("|".join))
+    assert cf.aggregate(votes, {0: "o2|o1"}, split="|").labels_[0] == ["o1", "o2"]
+
+
 def test_single_answers_are_refused():
     with pytest.raises(cf.InputError, match="single answers"):
         cf.MultiLabel().fit(cf.Votes([["a", "b"]]))

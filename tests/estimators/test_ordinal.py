@@ -99,6 +99,18 @@ def test_levels_with_no_order_and_gold_between_levels_are_refused():
         cf.Ordinal().fit(VOTES, {0: 2.0, 1: 2.5})
 
 
+def test_unshared_tasks_keep_their_votes():
+    votes = VOTES.drop_duplicates("task")
+    with pytest.warns(cf.CrowdfastWarning, match="no two workers"):
+        model = cf.Ordinal().fit(votes)
+    assert model.labels_.tolist() == model.predict(votes).tolist() == votes["label"].tolist()
+
+
+def test_a_runner_up_is_a_neighbour():
+    table = cf.Ordinal().fit([[level] * 3 for level in [*range(5)] * 4]).task_table()
+    assert (abs(table["label"] - table["runner_up"].astype(int)) == 1).all()
+
+
 def test_threads_and_row_order_do_not_matter(eager_threads):
     shuffled = cf.Ordinal().fit(VOTES.sample(frac=1, random_state=0))
     pd.testing.assert_frame_equal(shuffled.probas_, cf.Ordinal(n_threads=1).fit(VOTES).probas_)

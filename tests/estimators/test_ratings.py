@@ -94,6 +94,11 @@ def test_alike_workers_lose_little_to_the_mean(sizes):
     assert error < 1.02 * rmse(plain(crowd.votes), crowd.truth)
 
 
+def test_many_workers_with_two_ratings_each_keep_their_mean():
+    marks = np.random.default_rng(0).normal([[0], [1]], 1, (2, 20_000))
+    np.testing.assert_allclose(cf.Ratings().fit(marks).scores_, marks.mean(axis=1), atol=0.015)
+
+
 def test_random_gold_corrects_a_shared_error():
     truth = 50 + 10 * TRUTH + np.random.default_rng(1).normal(0, 3, len(TRUTH))
     gold = truth.sample(60, random_state=0)

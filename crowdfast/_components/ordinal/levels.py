@@ -31,6 +31,7 @@ _ROUNDING = 1 / 12  # the variance that rounding to a level adds
 _SHARPEST = 0.25  # of an error measured on gold, the least that is not put down to rounding
 _LEAST = 1e-4  # the chance of a slip to any level
 _CONTINUUM_VOTES = 60  # what the continuum's shape is worth beside a task's own votes
+_MARGIN = 0.03  # no tilt takes a mean nearer to an end, which would leave no doubt at all
 _TILTS = 5  # Newton steps
 _SLICE = 1 << 15  # tasks at a time
 
@@ -64,13 +65,16 @@ class Readings:
         mean, variance = found.T
         if self.scorer.n_gold >= MEASURING_GOLD:
             variance = np.maximum(variance - _ROUNDING, _SHARPEST * variance)
-        else:
+        elif self.scorer.raters.measured:
             variance = variance + self.shared_error
+        else:  # nothing is known, and the labels must be the votes
+            variance = np.zeros_like(variance)
         # Mass past the ends is shared out, not heaped on them, so the likeliest is the nearest.
         at = self.positions
         cuts = np.concatenate([[at[0] - 0.5], (at[1:] + at[:-1]) / 2, [at[-1] + 0.5]])
         mean, steepness = np.clip(mean, at[0], at[-1]), np.pi / np.sqrt(3 * variance + 1e-12)
-        masses = np.diff(expit((cuts[:, None] - mean) * steepness), axis=0) + _LEAST / len(at)
+        masses = np.diff(expit((cuts[:, None] - mean) * steepness), axis=0)
+        masses += _LEAST / (1 + (at[:, None] - mean) ** 2) ** 6  # something for a tilt to grow
         masses /= masses.sum(axis=0)
         # Where raters err together, the continuum says less. The task's own votes then shape its
         # probabilities, and the score sets only their mean.
@@ -84,7 +88,7 @@ class Readings:
             masses += np.bincount(keys, minlength=masses.size).reshape(masses.shape) * each
         if len(at) > 1:
             masses = _tilted(masses, at, mean, min(1.0, 3 * self.together))
-        return np.asarray(masses.T)
+        return np.asarray((1 - _LEAST) * masses.T + _LEAST / len(at))
 
     def blend(self, batch: Batch, counting: bool = False) -> tuple[Any, VoteCounts]:
         """Return the posterior of a batch's tasks and, if `counting`, the votes against it."""
@@ -116,7 +120,9 @@ def _tilted(masses: Floats, at: Floats, mean: Floats, share: float) -> Floats:
     """Tilt levels × tasks probabilities, so that their means go this share of the way to `mean`."""
     if share < 0.1:
         return masses
-    goal = (1 - share) * (at @ masses) + share * np.clip(mean, at[0] + 0.03, at[-1] - 0.03)
+    now = at @ masses
+    inner = np.minimum(now, at[0] + _MARGIN), np.maximum(now, at[-1] - _MARGIN)
+    goal = now + share * (np.clip(mean, *inner) - now)
     for _ in range(_TILTS):
         now = at @ masses
         step = np.clip((goal - now) / (at**2 @ masses - now**2 + 1e-9), -1.5, 1.5)

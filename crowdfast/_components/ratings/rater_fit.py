@@ -119,7 +119,9 @@ def fit_raters(
         fitted, moments, run = _fit_affine(
             numbers.tasks, numbers.n_votes, fitted, before, queues, rule
         )
-    return _remembering(fitted, raters, moments).anchored(), Convergence.of(run, run.best.objective)
+    return _remembering(fitted, raters, moments).anchored(moments), Convergence.of(
+        run, run.best.objective
+    )
 
 
 def _unknown(n_workers: int, centre: float, unit: float) -> Raters:

@@ -23,6 +23,7 @@ _ATTENTION = (0.05, 0.2)
 _MOST_LUCK = 0.15  # of that share, what may be put down to chance
 SLOPE_VARIANCE = 0.3**2  # of their prior, about 1
 _GOOD_QUANTILE = 0.8  # of workers, by vote
+_LEAST_SLOPE = 0.1  # of the crowd as a whole, so that votes at chance cannot reverse the scale
 _UNSHRUNK = 1e18  # widens a prior until it moves no score
 
 
@@ -110,16 +111,22 @@ class Raters:
             self.slope / good - np.minimum(luck / good, _MOST_LUCK), _ATTENTION, (0, 1)
         )
 
-    def anchored(self) -> Raters:
-        """Rescale scores to be the mean rating that the attentive workers would give."""
-        say = self.n_votes * self.attention()
-        say, means = say / say.sum(), self.seen_mean
-        # Slopes are measured within a worker's tasks, and say nothing of the gaps between queues.
+    def anchored(self, m: Moments) -> Raters:
+        """Rescale scores to be the mean rating that the attentive workers would give.
+
+        `m` has the residuals, which hold whatever the priors kept out of the workers' own lines.
+        """
+        attention, means = self.attention(), self.seen_mean
+        each = attention / (attention @ self.n_votes)
+        say = each * self.n_votes
         mean, within = say @ means, say @ self.seen_variance + 1e-12 * self.score_variance
+        # Slopes are measured within a worker's tasks, and say nothing of the gaps between queues.
         between = say @ (means - mean) ** 2
+        left = each @ (m.residual_score - mean * m.residual) / (within + between)
         between = max(0.0, between - 2 * within * (say @ (1 / np.maximum(self.n_votes, 1))))
-        slope = (within * (say @ self.slope) + between) / (within + between)
-        bias = say @ (self.bias + self.slope * means) - slope * mean
+        slope = (within * (say @ self.slope + left) + between) / (within + between)
+        slope = max(slope, _LEAST_SLOPE)
+        bias = say @ (self.bias + self.slope * means) + each @ m.residual - slope * mean
         return replace(
             self,
             bias=self.bias - self.slope * bias / slope,

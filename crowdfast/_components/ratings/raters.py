@@ -121,11 +121,11 @@ class Raters:
         say = each * self.n_votes
         mean, within = say @ means, say @ self.seen_variance + 1e-12 * self.score_variance
         # Slopes are measured within a worker's tasks, and say nothing of the gaps between queues.
-        between = say @ (means - mean) ** 2
+        between = float(say @ (means - mean) ** 2)
         left = each @ (m.residual_score - mean * m.residual) / (within + between)
-        between = max(0.0, between - 2 * within * (say @ (1 / np.maximum(self.n_votes, 1))))
+        between = max(0.0, between - float(2 * within * (say @ (1 / np.maximum(self.n_votes, 1)))))
         slope = (within * (say @ self.slope + left) + between) / (within + between)
-        slope = max(slope, _LEAST_SLOPE)
+        slope = np.maximum(slope, _LEAST_SLOPE)
         bias = say @ (self.bias + self.slope * means) + each @ m.residual - slope * mean
         return replace(
             self,

@@ -14,9 +14,11 @@ nav:
       - labelling.md
       - judges.md
       - rules.md
+      - ratings.md
+      - multilabel.md
       - rankings.md
       - classifiers.md
-      - efficiency.md
+      - budget.md
   - Topics:
       - inputs.md
       - platforms.md
@@ -31,6 +33,7 @@ nav:
       - models.md
       - cooperative.md
       - mace-glad.md
+      - efficiency.md
   - Reference:
       - cli.md
       - api.md

@@ -82,7 +82,7 @@ def as_ids(values: Any) -> pd.Index:
         ids = pd.Index(values, tupleize_cols=False)
         if ids.dtype == object:
             hash(tuple(ids))
-    except (TypeError, ValueError, NotImplementedError):
+    except (TypeError, ValueError, NotImplementedError, OverflowError):
         raise InputError(f"expected a list of single ids or labels, not {values!r:.80}") from None
     return ids
 

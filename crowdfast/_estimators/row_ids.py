@@ -113,7 +113,7 @@ def _standardised(X: Any, rows: Any) -> Any:
     """Return some rows with features of variance 1, or None if X is not a matrix of numbers."""
     if sparse.issparse(X):
         x = sparse.csr_array(X)[rows]
-        x = x[:, np.argsort(-x.count_nonzero(axis=0))[:_COLUMNS]].toarray()
+        x = x[:, np.argsort(-np.bincount(x.indices, minlength=x.shape[1]))[:_COLUMNS]].toarray()
     elif (x := np.asarray(X)).ndim == 2 and x.dtype.kind in "biuf":
         x = x[rows, :_COLUMNS]
     else:

@@ -143,7 +143,7 @@ def test_memory_follows_the_votes(kind):
 
 
 def test_what_cannot_fit_is_refused_with_its_size_and_the_remedy(tmp_path):
-    many_classes(100_000, 4000)[0].to_parquet(tmp_path / "votes.parquet")
+    many_classes(100_000, 6000)[0].to_parquet(tmp_path / "votes.parquet")
     program = f"""
 import crowdfast as cf
 votes = cf.Votes({str(tmp_path / "votes.parquet")!r})
@@ -155,5 +155,5 @@ for call in cf.DawidSkene().fit, cf.MajorityVote().fit_predict_proba:
     limit = lambda: resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)  # noqa: E731
     printed = subprocess.check_output([sys.executable, "-c", program], text=True, preexec_fn=limit)
     fit, table = printed.splitlines()
-    assert "4,000 classes" in fit and "GB" in fit and "OneCoinDawidSkene" in fit
-    assert "100,000 tasks × 4,000 classes needs about 3.2 GB" in table and "top_labels" in table
+    assert "6,000 classes" in fit and "GB" in fit and "OneCoinDawidSkene" in fit
+    assert "100,000 tasks × 6,000 classes needs about 4.8 GB" in table and "top_labels" in table

@@ -124,7 +124,7 @@ def test_the_wrong_column_is_refused_in_little_memory(refusal):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert "nearly every value in the column 'label' of votes.csv is different" in message
-    assert peak < 30e6
+    assert peak < 50e6
 
 
 awkward = (

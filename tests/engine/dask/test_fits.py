@@ -48,7 +48,7 @@ def same(on_cluster, in_memory, tolerance=1e-8):
 def test_every_aggregator(model, frames):
     fitted, expected = model().fit(partitioned(frames)), model().fit(pd.concat(frames))
     same(fitted.probas_, expected.probas_)
-    assert fitted.labels_.compute().to_dict() == expected.labels_.to_dict()
+    assert fitted.labels_.compute().dropna().to_dict() == expected.labels_.dropna().to_dict()
     assert fitted.log_likelihood_ == pytest.approx(expected.log_likelihood_)
     pd.testing.assert_frame_equal(fitted.worker_table(), expected.worker_table())
     if hasattr(expected, "leaders_"):

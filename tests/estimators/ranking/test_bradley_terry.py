@@ -141,5 +141,5 @@ def test_any_comparisons_give_a_sound_table_that_mirroring_keeps(model, rows):
         mirrored = model().fit(frame.assign(left=right, right=left)).ranking()
     assert (table["low"] < table["score"]).all() and (table["score"] < table["high"]).all()
     assert table["rank"].between(table["rank_low"], table["rank_high"]).all()
-    assert table[["wins", "ties", "losses"]].sum(axis=None) == 2 * len(frame)
+    assert table[["wins", "ties", "losses"]].to_numpy().sum() == 2 * len(frame)
     np.testing.assert_allclose(mirrored.loc[table.index, "score"], table["score"], atol=1e-4)

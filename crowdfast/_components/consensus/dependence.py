@@ -95,9 +95,15 @@ class Checks:
         return max(self.independence, tested / (1 + self._odds_of_sharing / _NEEDED))
 
     @property
+    def is_blind(self) -> bool:
+        """Whether the votes are too few a task, or too random, to say how good the labels are."""
+        return not self._visible or self.at_chance
+
+    @property
     def _visible(self) -> float:
         """The share of a correlation that a fit with so many votes a task leaves to be seen."""
-        return max(0.0, 1 - _HIDDEN * self.errors.largest / (self.errors.crowding + FLOOR))
+        mean_votes = (self.errors.crowding + 1e-6) / (self.errors.largest + 1e-6)
+        return max(0.0, 1 - _HIDDEN / mean_votes)
 
     @property
     def _odds_of_sharing(self) -> float:

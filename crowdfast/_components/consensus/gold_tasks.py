@@ -67,7 +67,7 @@ class GoldTasks:
     ) -> tuple[Correction | None, Floats]:
         """Return the correction, and for each gold task probabilities that did not see its gold.
 
-        If the votes alone were `lost`, agreeing only by chance, gold may move the blend further.
+        If the votes alone were `lost` for an answer, gold may move the blend further.
         """
         cells, merged = fitting.cells, fitting.merger.rows(self.rows)
         rows, fair = merged.take(self.chosen), self.fair is not None

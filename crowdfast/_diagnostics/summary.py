@@ -125,7 +125,7 @@ def _gold(result: FitResult, found: Evidence | None) -> Iterator[str]:
     sample = found.sample if found else random_gold(tasks.votes, tasks.gold, tasks.domain)
     if sample.objection:
         n = np.count_nonzero(tasks.gold[tasks.votes.votes_per_task > 0] >= 0) - len(sample)
-        yield f"gold: {unfair_in_words(n, sample.objection)}"
+        yield f"gold: {unfair_in_words(int(n), sample.objection)}"
 
 
 def unfair_in_words(n: int, objection: str) -> str:

@@ -61,7 +61,7 @@ class Verdict:
         """The least sure labels that must go for the rest to meet the target; None if most."""
         surest = np.sort(chances(self._found))[::-1]
         n_kept = np.count_nonzero(surest.cumsum() >= self.target * np.arange(1, len(surest) + 1))
-        return len(surest) - n_kept if 2 * n_kept >= len(surest) else None
+        return len(surest) - int(n_kept) if 2 * n_kept >= len(surest) else None
 
     @cached_property
     def curve(self) -> pd.Series | None:

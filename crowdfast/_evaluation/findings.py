@@ -97,7 +97,9 @@ class Findings:
     def rates_by_group(self) -> dict[Any, pd.DataFrame]:
         """The rates by each kept column that has a few values."""
         kept, found = self.votes.kept, {}
-        for column in [] if kept is None or len(self.names) > _MOST_GROUPS else kept:
+        if kept is None or len(self.names) > _MOST_GROUPS:
+            return {}
+        for column in kept:
             if 2 <= kept[column][self._evidence.voted].nunique() <= _MOST_GROUPS:
                 table = rates(self._evidence, LEVEL, kept[column])
                 found[column] = table.rename_axis(["group", "label"]).reset_index()

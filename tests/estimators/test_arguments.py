@@ -29,7 +29,8 @@ CALLS = {
     if name not in NOT_CALLS and callable(getattr(module, name))
 }
 METHODS = {
-    "Consensus": "partial_fit predict next_votes votes_needed worker_table save",
+    "Consensus": "partial_fit predict next_votes votes_needed worker_table save top_labels audit "
+    "review rates label_accuracy compare audits_needed revisit",
     "RaykarClassifier": "fit score predict_proba",
     "StochasticLDA": "fit score predict",
     "Votes": "from_wide to_matrix",
@@ -59,6 +60,8 @@ def good():
         "model": model,
         "plan": plan,
         "supervisor": efficiency.Beta(2, 4),
+        "by": crowd.truth.index.to_series() % 2,
+        "width": 0.5,
         "m": 2,
         "n": 4,
         "shift": 1,

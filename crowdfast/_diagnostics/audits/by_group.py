@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -36,12 +36,17 @@ class Groups:
         columns = _columns(by, tasks, kept, option)
         several = columns.shape[1] > 1
         among = among & columns.notna().all(axis=1).to_numpy()
-        values = pd.MultiIndex.from_frame(columns) if several else pd.Index(columns.iloc[:, 0])
         codes = np.full(len(tasks), -1, np.int32)
-        codes[among], names = (values if among.all() else values[among]).factorize(option == "by")
+        try:
+            values = pd.MultiIndex.from_frame(columns) if several else pd.Index(columns.iloc[:, 0])
+            codes[among], names = (values if among.all() else values[among]).factorize(
+                option == "by"
+            )
+        except TypeError as error:
+            raise InputError(f"the values of {option} cannot name groups: {error}") from None
         if not len(names):
             raise InputError(f"{option} has no value for any task with votes")
-        return cls(codes, names.set_names([*columns.columns]))
+        return cls(codes, cast("pd.Index", names).set_names([*columns.columns]))
 
 
 def _columns(by: Any, tasks: pd.Index, kept: pd.DataFrame | None, option: str) -> pd.DataFrame:
@@ -116,7 +121,7 @@ def differences(
         if pairs is not None:
             met = np.zeros((2, len(pairs.names)), bool)
             met[0, pairs.codes[sides[0]]] = met[1, pairs.codes[sides[1]]] = True
-            sides = [side[met.all(axis=0)[pairs.codes[side]]] for side in sides]
+            sides = [side[(met[0] & met[1])[pairs.codes[side]]] for side in sides]
         if len(at := np.concatenate(sides)):
             arrays = audited.outcome[at], audited.sampled[at], audited.predictors.take(at, 0)
             side = np.repeat([0, 1], [len(side) for side in sides])

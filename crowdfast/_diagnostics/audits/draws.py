@@ -84,7 +84,7 @@ def find_sample(
     come from the votes alone. A trait is a float for an amount and an integer for a category, and
     its name follows "differ from the other tasks in". Both functions take the tasks' places.
     """
-    places, n_voted = np.flatnonzero(known & voted), np.count_nonzero(voted)
+    places, n_voted = np.flatnonzero(known & voted), int(np.count_nonzero(voted))
     if len(places) in (0, n_voted):
         return Sample(places)
     others = np.flatnonzero(voted)

@@ -167,7 +167,7 @@ class Audited:
     def _sum(self, values: Any) -> Floats:
         """Add up the tasks' values by group."""
         values = values if self.weights is None else values * self.weights
-        return np.bincount(self._group, values, self._n_groups)
+        return np.asarray(np.bincount(self._group, values, self._n_groups), np.float64)
 
     @cached_property
     def _corners(self) -> Floats:

@@ -46,7 +46,7 @@ def chances(found: Evidence) -> Floats:
 
 def audits_for_accuracy(found: Evidence, width: float, level: float) -> int | None:
     """Return the further audited tasks at which the accuracy's interval is this wide."""
-    n_audited, n_open = len(found.sample), np.count_nonzero(found.open)
+    n_audited, n_open = len(found.sample), int(np.count_nonzero(found.open))
     if n_audited:
         each = _measured(found)
         (low,), (high,) = each.interval(level)
@@ -86,7 +86,7 @@ def _audited(found: Evidence) -> Audited:
     # Confidence would predict better, but a task that was held out of a fit has less of it.
     support = np.append(found.support[at], found.support.sum(where=unknown) / max(n_unknown, 1))
     outcome, sampled = np.append(found.right[at], np.nan), np.append(found.sampled[at], False)
-    weights = np.append(np.ones(len(at)), n_unknown)
+    weights = np.append(np.ones(len(at)), n_unknown).astype(np.float64)
     return Audited(outcome, sampled, support[:, None], weights=weights)
 
 

@@ -73,7 +73,7 @@ def _of_class(found: Evidence, k: int) -> Audited:
 def audits_for_rates(found: Evidence, width: float, level: float, by: Any) -> int | None:
     """Return the further audited tasks at which no rate's interval is wider than `width`."""
     groups, n_audited = _groups(found, by), len(found.sample)
-    n_tasks, n_open = np.bincount(groups.codes + 1)[1:], np.count_nonzero(found.open)
+    n_tasks, n_open = np.bincount(groups.codes + 1)[1:], int(np.count_nonzero(found.open))
     needed = []
     for each in _by_class(found, groups):
         # With no audit, plan for predictions that are of no use, and off by ten points.
@@ -103,14 +103,14 @@ def _by_class(found: Evidence, groups: Groups) -> Iterator[Estimates]:
     unknown = groups.codes.copy()
     unknown[at] = -1
     sizes = np.bincount(unknown + 1, minlength=n_groups + 1)[1:]
-    weights = np.append(np.ones(len(at)), sizes)
+    weights = np.append(np.ones(len(at)), sizes).astype(np.float64)
 
     predictors = np.zeros((n_classes, len(weights), 2))
     chances = np.vstack([found.rows(at), found.tasks.totals(unknown, n_groups)])
     for column, sums in enumerate([chances, _shares(found, at, unknown, n_groups)]):
         predictors[found.among, :, column] = sums.T / np.maximum(weights, 1)
     sampled = np.append(found.sampled[at], np.zeros(n_groups, bool))
-    codes = np.append(groups.codes[at], np.arange(n_groups))
+    codes = np.append(groups.codes[at], np.arange(n_groups)).astype(np.int64)
     for k in range(n_classes):
         outcome = np.append(found.gold[at] == k, np.full(n_groups, np.nan))
         yield Audited(outcome, sampled, predictors[k], groups=codes, weights=weights).means()

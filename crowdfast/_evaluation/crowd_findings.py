@@ -59,7 +59,10 @@ class CrowdFindings:
     @cached_property
     def advice(self) -> list[Concern | Mistake]:
         """What is wrong with the workers or their instructions, the most harmful first."""
-        found: list[Concern | Mistake] = [*self._standing.concerns, *filter(None, [self._mistake()])]
+        found: list[Concern | Mistake] = [
+            *self._standing.concerns,
+            *filter(None, [self._mistake()]),
+        ]
         return sorted(found, key=lambda each: -each.harm)
 
     @cached_property

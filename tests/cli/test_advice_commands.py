@@ -1,4 +1,4 @@
-"""The commands workers, next, report and agreement."""
+"""The commands that audit a fit and advise on it."""
 
 import io
 from pathlib import Path
@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 import crowdfast as cf
+from tests.diagnostics import conftest
+
+mixed = conftest.mixed
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+from tests.diagnostics.conftest import copied, mixed, model, panel  # noqa: F401

@@ -35,7 +35,10 @@ def next_votes(
     budget, tasks = check_count("budget", budget, 0), result.local
     roster, n_votes = Roster(result, workers), tasks.votes.votes_per_task
     nobody, novelty = len(roster.names), _novelty(result)
-    posterior, pooled = _posterior_and_counts(default_fit(result))
+    found = evidence(result)
+    # An audit speaks for the other tasks only while it gets further votes as they do.
+    audited = found.sample.places if found.sample.drawn else np.empty(0, np.int64)
+    posterior, pooled = _posterior_and_counts(default_fit(result), audited)
 
     def plan(among: slice | Offsets, room: int) -> tuple[Offsets, Codes, Floats, Floats]:
         places = np.arange(len(n_votes))[among]
@@ -53,12 +56,11 @@ def next_votes(
     if per_worker is not None:  # the neediest tasks have first choice
         chosen, ranks, gain, corrected = plan(chosen, check_count("per_worker", per_worker))
 
-    found = evidence(result)
     now = label_accuracy(found, LEVEL)
     # A task's first vote makes a label, and leaves the others' accuracy as it is.
     raised = np.append(0, corrected * found.open[chosen]).cumsum() / max(found.open.sum(), 1)
     labelled = np.ones(len(chosen), bool) if tasks.blank is None else ~tasks.blank[chosen]
-    label = np.where(labelled, tasks.argmax[chosen], -1)
+    label = np.where(labelled, found.label[chosen], -1)
     names = tasks.classes.array if labelled.all() else nullable(tasks.classes)
     columns = {
         "worker": optional(roster.names, np.where(ranks == nobody, -1, ranks)),
@@ -84,19 +86,25 @@ def _novelty(result: FitResult) -> Floats:
     return np.diff(independent_votes(n_votes, correlation))
 
 
-def _posterior_and_counts(result: FitResult) -> tuple[Floats, Floats]:
+def _posterior_and_counts(result: FitResult, unseen: Offsets) -> tuple[Floats, Floats]:
     """Return tasks × classes, and labels × classes of the votes by workers without a flag.
 
-    Of many classes, each task's likeliest few stand for themselves and for all the others.
+    The gold of the `unseen` tasks is left out. Of many classes,
+    each task's likeliest few stand for themselves and for all the others.
     """
     standing, tasks = standings(result), result.local
     cells, counts = standing.record.cells, standing.record.counts
     trusted = np.where(standing.flags[cells.worker] < 0, cells.label, np.int32(-1))
     pooled = sum_by(trusted, cells.n_classes, counts)
+    held_out = evidence(result).rows(unseen)
     if not cells.collapsed and isinstance(tasks, DensePosterior):
-        return tasks.values, pooled
+        values = tasks.values.copy() if len(unseen) else tasks.values
+        if len(unseen):
+            values[unseen] = held_out
+        return values, pooled
     right = cells.right(counts)[trusted >= 0].sum()
     wrong, top = pooled.sum() - right, tasks.top(_LIKELIEST)[1]
+    top[unseen] = -np.sort(-held_out)[:, : top.shape[1]]
     n_others = _EXACT_UP_TO - top.shape[1]
     others = np.maximum(1 - top.sum(axis=1, keepdims=True), 0) / n_others
     pooled = np.where(np.eye(_EXACT_UP_TO), right, wrong / (_EXACT_UP_TO - 1)) / _EXACT_UP_TO

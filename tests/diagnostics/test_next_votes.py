@@ -175,10 +175,10 @@ def test_following_the_advice_reaches_the_target_cheaply():
     answers = crowd.votes.set_index(["task", "worker"])
     shown = crowd.votes.groupby("task").head(3)
     gold = crowd.truth[cf.aggregate(shown).audit(200).index]
-    while len(wanted := (fitted := cf.aggregate(shown, gold)).next_votes(700, target=0.88)):
+    while len(wanted := (fitted := cf.aggregate(shown, gold)).next_votes(700, target=0.92)):
         asked = list(zip(wanted.index, wanted["worker"], strict=True))
         shown = pd.concat([shown, answers.loc[asked].reset_index()])
-    assert (fitted.labels_ == crowd.truth).mean() > 0.88 and len(shown) < 8 * 2000
+    assert (fitted.labels_ == crowd.truth).mean() > 0.92 and len(shown) < 8 * 2000
 
 
 def test_one_class_needs_nothing_more(panel):

@@ -28,6 +28,7 @@ _SEARCH = 2_000_000  # tickets that are worked out in search of an audit
 _CROWDED = 22.0  # the log-likelihood ratio at which a run of gold is no accident, at any seed
 _FALSE_ALARMS = 0.002  # how often a random sample may be taken for a chosen one
 _REFIT = 0.05  # how much less sure a task may seem, only because its gold was hidden from the fit
+_BEYOND_DOUBT = 1e-6  # for a whole audit, which only later votes on other tasks can make unfair
 _COMPARED = 50_000  # tasks that stand for all when gold is compared with them
 
 
@@ -105,8 +106,12 @@ def find_sample(
         return Sample(places[:0], objection or few)
 
     own, usual = traits(places), traits(others)
-    unlike = next((name for name in own if _differ(own[name], usual[name], len(own))), None)
-    if unlike and not (drawn and _none_skipped(tasks, voted & ~known, places, drawn[0][0])):
+    chances = {name: len(own) * _p_value(own[name], usual[name]) for name in own}
+    unlike = min(chances, key=chances.__getitem__)
+    if chances[unlike] < _FALSE_ALARMS and (
+        chances[unlike] < _BEYOND_DOUBT
+        or not (drawn and _none_skipped(tasks, voted & ~known, places, drawn[0][0]))
+    ):
         return Sample(places[:0], f"differ from the other tasks in {unlike}")
     # The reviewed tasks get their share of the sample, evenly spaced in confidence.
     n_more = round(len(reviewed) * len(places) / (n_voted - len(reviewed)))
@@ -156,12 +161,12 @@ def _crowding(ranked: Floats) -> Floats:
 
 
 def _none_skipped(tasks: pd.Index, open_: Flags, places: Offsets, seed: int) -> bool:
-    """Return whether an audit was answered from the top, so that it is random however it looks."""
+    """Return whether an audit was answered from the top, so that it was random when drawn."""
     tickets = _tickets(_hashes(tasks), seed)
     return bool(tickets[places].max() < tickets[open_].min())
 
 
-def _differ(own: Floats | Integers, usual: Floats | Integers, n_traits: int) -> bool:
+def _p_value(own: Floats | Integers, usual: Floats | Integers) -> float:
     """Test, exactly, the share of a sample in each category or under each quartile."""
     from scipy.special import bdtr  # slow to import
 
@@ -181,4 +186,4 @@ def _differ(own: Floats | Integers, usual: Floats | Integers, n_traits: int) -> 
     scale = 1 / (1 + n / len(usual)) if len(usual) >= _COMPARED else 1
     counts, n = np.round(counts * scale).astype(np.int64), round(n * scale)
     tails = np.minimum(bdtr(counts, n, chances), bdtr(n - counts, n, 1 - chances))
-    return bool(tails.min() < _FALSE_ALARMS / (2 * len(tails) * n_traits))
+    return float(2 * len(tails) * tails.min())

@@ -15,6 +15,7 @@ from crowdfast._components.ordinal.levels import OrdinalParameters
 from crowdfast._components.sampling import thinned
 from crowdfast._diagnostics.standings import Calibrated, standings
 from crowdfast._engine.driver import Stopping
+from crowdfast._engine.observations import Observations
 from crowdfast._engine.result import FitResult
 from crowdfast._engine.statistics import Statistics
 
@@ -78,11 +79,14 @@ def rivals(result: FitResult) -> list[pd.Index]:
 
 
 def _fit_default(result: FitResult) -> FitResult:
-    seen = result.observations
-    assert seen
+    assert result.observations
+    return _fit(result.observations)
+
+
+def _fit(seen: Observations) -> FitResult:
     empty, nothing = Statistics.empty(seen.workers, seen.domain), Known.nothing(len(seen.workers))
     fit = Job(seen.batch(), empty, nothing, Stopping(tol=1e-6)).fit()
-    return FitResult.of("Consensus", {}, fit, seen)
+    return FitResult.of("Consensus", {}, fit, seen, refit=_fit)
 
 
 def _at_chance(result: FitResult) -> bool:

@@ -50,7 +50,7 @@ class Misfit(NamedTuple):
 
 
 #: Fitted to the public sets by `python -m bench.audits`.
-MISFIT = Misfit(calibrated=0.17, plain=0.35)
+MISFIT = Misfit(calibrated=0.16, plain=0.35)
 
 
 @dataclass(frozen=True, eq=False)

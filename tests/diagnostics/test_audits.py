@@ -250,3 +250,14 @@ def test_thousands_of_classes_need_no_table_by_class():
     assert fitted.worker_table()["accuracy"].mean() == pytest.approx(0.8, abs=0.02)
     cf.write_report(fitted, page := io.BytesIO())
     assert b"30 commonest" in page.getvalue() and "values" not in vars(fitted.result_.local)
+
+
+def test_a_panel_of_rules_is_audited_by_whole_new_fits(model, data):
+    votes, truth = (
+        cf.Votes(data.votes("dependent/wrench_youtube")),
+        data.truth("dependent/wrench_youtube"),
+    )
+    gold = truth[truth.index.isin(votes.tasks)].sample(100, random_state=0)
+    fitted = model().fit(votes, true_labels=gold)
+    labels, (_, low, high) = fitted.labels_.drop(gold.index), fitted.label_accuracy()
+    assert low < (labels == truth[labels.index]).mean() < high

@@ -18,6 +18,9 @@ LEVEL = 0.95  # of the intervals that summaries, advice and the report give
 
 # Each audited task was labelled with the others' gold, so their errors are not quite independent.
 _CROSS_FITTED = 1.15
+# The audit measures fits that lack some gold. Of the labels that differ in the whole fit, this
+# share is taken as the standard deviation of those put right less those put wrong.
+_NET_CHANGE = 0.4
 
 
 def label_accuracy(found: Evidence, level: float) -> Interval:
@@ -77,7 +80,10 @@ def _measured(found: Evidence) -> Estimates:
     audited = _audited(found)
     apart = found.open.any() and not found.open[found.places].any()
     each = audited.unknown_means() if apart else audited.means()
-    return replace(each, variance=_CROSS_FITTED * each.variance)
+    refitted = (_NET_CHANGE * found.unsteadiness) ** 2
+    return replace(
+        each, variance=_CROSS_FITTED * each.variance + refitted, floor=each.floor + refitted
+    )
 
 
 def _audited(found: Evidence) -> Audited:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import warnings
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from crowdfast._components.consensus.parameters import ConsensusParameters
 from crowdfast._data.gold import match_gold
 from crowdfast._diagnostics.audits.draws import Sample
 from crowdfast._diagnostics.audits.gold_sample import random_gold
@@ -23,6 +24,11 @@ from crowdfast._votes import load_gold
 
 _FOLDS = 5
 _UNMISSED = 0.01  # gold on a smaller share of the tasks hardly changes a fit, so two folds will do
+
+
+class _HeldOut(NamedTuple):
+    probabilities: Floats
+    unsteadiness: float = 0.0
 
 
 class Evidence:
@@ -126,7 +132,12 @@ class Evidence:
 
     @cached_property
     def _held_out(self) -> Floats:
-        return self.result.once(_held_out)
+        return self.result.once(_held_out).probabilities
+
+    @property
+    def unsteadiness(self) -> float:
+        """The share of other tasks whose label changes when some gold is hidden, if measured."""
+        return self.result.once(_held_out).unsteadiness
 
 
 def evidence(result: FitResult) -> Evidence:
@@ -134,22 +145,30 @@ def evidence(result: FitResult) -> Evidence:
     return result.once(Evidence)
 
 
-def _held_out(result: FitResult) -> Floats:
+def _held_out(result: FitResult) -> _HeldOut:
     """Return the probabilities of the tasks with gold, each from a fit that lacked its gold."""
     tasks, seen = result.local, result.observations
     if tasks.gold is None or seen is None:
-        return np.empty((0, len(tasks.classes)))
-    if (default := calibrated(result)) and default.held_out is not None:
-        return default.held_out
+        return _HeldOut(np.empty((0, len(tasks.classes))))
+    default = calibrated(result)
+    # Gold is nearly all that a panel of rules learns from, so only a whole new fit forgets it.
+    if (
+        isinstance(default, ConsensusParameters)
+        and default.held_out is not None
+        and not default.panel
+    ):
+        return _HeldOut(default.held_out)
     assert result.refit
     told = np.flatnonzero(tasks.gold >= 0)
     n_folds = min(len(told), 2 if len(told) < _UNMISSED * len(tasks.gold) else _FOLDS)
     fold = np.random.default_rng(0).permutation(len(told)) % n_folds
     rows = np.empty((len(told), len(tasks.classes)))
+    others, n_changed = tasks.gold < 0, 0
     for hidden in range(n_folds):
         gold, at = tasks.gold.copy(), told[fold == hidden]
         gold[at] = -1
         with warnings.catch_warnings(action="ignore", category=CrowdfastWarning):  # said already
             fitted = result.refit(replace(seen, gold=gold if n_folds > 1 else None))
         rows[fold == hidden] = fitted.local.rows(at)
-    return rows
+        n_changed += int(np.count_nonzero((fitted.local.argmax != tasks.argmax) & others))
+    return _HeldOut(rows, n_changed / n_folds / max(len(others) - len(told), 1))

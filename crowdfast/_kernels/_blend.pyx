@@ -1,4 +1,4 @@
-"""The default model's passes: an E-step with a prior for each task, and the calibrated posterior."""
+"""The default model's passes: an E-step with a prior for each task, and the calibrator."""
 import numpy as np
 
 from libc.math cimport sqrt
@@ -31,7 +31,8 @@ cdef struct Blend:
     const double* pseudo_votes
     const double* offset
     const double* unvoted
-    double correlation, doubt, model_weight, vote_weight, model_shift, vote_shift, crowding, overrule
+    double correlation, doubt, model_weight, vote_weight, model_shift, vote_shift
+    double crowding, overrule
 
 
 cdef inline const double* flat(const double[:, ::1] table, Py_ssize_t n_rows, Py_ssize_t width):

@@ -94,7 +94,7 @@ def merge(
     int64_t[::1] new_offsets,
     int32_t[::1] new_cells,
 ):
-    """Keep one vote from each source on a row: the label with most say, or each of several that tie.
+    """Keep one vote from each source on a row: the label with most say, or all that tie.
 
     A vote in the cell c has say[c] > 0, and goes to the cell merged[c], of source[merged[c]].
     """

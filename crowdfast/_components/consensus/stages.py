@@ -187,7 +187,8 @@ class Job:
         parameters = replace(parameters, blend=parameters.restrained(fitting.cells, probe))
         held_out = None
         if gold:
-            plain, lost = replace(parameters.blend, overrule=1.0), checks.is_blind and not fitting.rules.panel
+            plain = replace(parameters.blend, overrule=1.0)
+            lost = checks.is_blind and not fitting.rules.panel
             correction, held_out = gold.calibrate(
                 fitting, plain, correction, parameters.unvoted, lost
             )

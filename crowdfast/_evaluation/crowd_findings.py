@@ -94,7 +94,9 @@ class CrowdFindings:
     @cached_property
     def followers(self) -> pd.DataFrame:
         table = self.workers.dropna(subset="leader")
-        return table.sort_values("copy_rate", ascending=False, kind="stable").head(_FOLLOWERS_LISTED)
+        return table.sort_values("copy_rate", ascending=False, kind="stable").head(
+            _FOLLOWERS_LISTED
+        )
 
     @cached_property
     def _of_concern(self) -> Any:

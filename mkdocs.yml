@@ -22,6 +22,7 @@ nav:
   - Topics:
       - inputs.md
       - platforms.md
+      - audits.md
       - decisions.md
       - agreement.md
       - many-classes.md

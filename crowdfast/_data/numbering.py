@@ -49,10 +49,26 @@ def _number_by_hashing(keys: Integers, codes: Codes) -> Integers:
     few = threads.count(work) > 1 and len(intern(slice(PIECE // 4))) < 0.95 * PIECE // 4
     parts = cut(len(keys), threads.count(work) if few else 1)
     found = threads.map(intern, parts, work)
-    distinct, places = np.unique(np.concatenate(found), return_inverse=True)
-    mappings = np.split(places.astype(np.int32), np.cumsum([*map(len, found)]))
+    distinct, places = _sorted_numbers(np.concatenate(found))
+    mappings = np.split(places, np.cumsum([*map(len, found)]))
     threads.map(lambda i: recode(codes[parts[i]], mappings[i]), range(len(parts)), work)
     return distinct
+
+
+def _sorted_numbers(keys: Integers) -> tuple[Integers, Codes]:
+    """Return the distinct keys in order, and each key's place among them."""
+    bits, low = len(keys).bit_length(), int(keys.min())
+    if len(keys) < PIECE or keys.dtype != np.int64 or (int(keys.max()) - low) >> (63 - bits):
+        distinct, inverse = np.unique(keys, return_inverse=True)
+        return distinct, inverse.astype(np.int32)
+    # NumPy sorts values far faster than it sorts indices, so each key carries its own.
+    packed = (keys - low) << bits | np.arange(len(keys))
+    packed.sort()
+    rows = packed & (1 << bits) - 1
+    packed >>= bits
+    first, places = np.append(True, packed[1:] != packed[:-1]), np.empty(len(keys), np.int32)
+    places[rows] = first.cumsum(dtype=np.int32) - 1
+    return packed[first] + low, places
 
 
 def renumber(codes: Codes, order: Integers, n_codes: int) -> Codes:

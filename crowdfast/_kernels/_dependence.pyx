@@ -82,6 +82,8 @@ def has_repeats(rows, const int32_t[::1] source, Py_ssize_t n_sources):
             for vote in range(offsets[i], offsets[i + 1]):
                 found |= last_row[source[cells[vote]]] == i
                 last_row[source[cells[vote]]] = i
+            if found:
+                break
     return found
 
 
@@ -111,6 +113,10 @@ def merge(
     with nogil:
         new_offsets[0] = 0
         for i in range(offsets.shape[0] - 1):
+            if offsets[i + 1] - offsets[i] == 1:  # spares a lone vote the tables' cache misses
+                new_cells[kept] = merged[cells[offsets[i]]]
+                kept = new_offsets[i + 1] = kept + 1
+                continue
             for vote in range(offsets[i], offsets[i + 1]):
                 cell = merged[cells[vote]]
                 tally[cell] += say[cells[vote]]

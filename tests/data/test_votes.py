@@ -237,3 +237,12 @@ def test_workers_by_classes_may_pass_32_bits():
     votes = cf.Votes(table.sample(frac=1, random_state=0))
     assert len(votes.workers) * len(votes.classes) > 2**31
     assert triples(votes) == Counter(map(tuple, table.dropna().astype(int).to_numpy(object)))
+
+
+@pytest.mark.parametrize("spread", [2**30, 2**62])
+def test_many_scattered_integers_are_numbered_in_order(spread):
+    from crowdfast._data.numbering import number_integers
+
+    keys = np.random.default_rng(0).integers(-spread, spread, 600_000).repeat(2)
+    codes, distinct = number_integers(keys)
+    assert np.array_equal(distinct, np.unique(keys)) and np.array_equal(distinct[codes], keys)

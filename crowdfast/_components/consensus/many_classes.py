@@ -30,7 +30,7 @@ from crowdfast._engine import sparse_passes
 from crowdfast._engine.backend import Backend, ThreadBackend
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import Stopping
-from crowdfast._engine.em import Fit, align, train
+from crowdfast._engine.em import Fit, train
 from crowdfast._engine.model import Parameters, class_shares, crowd_table
 from crowdfast._engine.rows import Rows
 from crowdfast._engine.sparse_rows import SparseRows
@@ -87,7 +87,7 @@ def fit_many_classes(job: Job, last: ManyClassParameters | ConsensusParameters |
     folded, gold = _folded_fit(job)
     found = folded.parameters
     assert isinstance(found, ConsensusParameters)
-    batch, earlier = align(job.batch, replace(job.earlier, leaders=found.leaders))
+    batch, earlier = job.batch.following(found.leaders), replace(job.earlier, leaders=found.leaders)
     merger = found.sources.merger(batch.cells)
     tasks = batch.tasks.map(_with_ballots, merger)
     coins, pooled = _fit_coins(batch, tasks, earlier, found.sources)
@@ -104,9 +104,14 @@ def fit_many_classes(job: Job, last: ManyClassParameters | ConsensusParameters |
 
     del merger
     posterior, (counts, totals) = tasks.collect(_count, batch.cells.label, blend, by_worker[:-1])
-    counts += earlier.counts
+    cells = batch.cells
+    if len(earlier.cells):
+        cells, counts, places = cells.widen(earlier.cells, counts)
+        counts[places] += earlier.counts
     by_cause, totals = counts[None], earlier.totals + totals
-    statistics = replace(earlier, by_cause=by_cause, totals=totals, pooled=pooled + earlier.pooled)
+    statistics = replace(
+        earlier, cells=cells, by_cause=by_cause, totals=totals, pooled=pooled + earlier.pooled
+    )
     own = Coins(statistics).m_step(by_cause)
     rates = np.nan_to_num(mean_rates(folded.statistics, found.annotators))
     parameters = ManyClassParameters(
@@ -209,8 +214,8 @@ def _right_and_wrong(
 ) -> Floats:
     """Add up by group each vote's chance of being right, and of being wrong."""
     chances = np.empty((len(labels), 2))
-    chances[:, 0] = right = posterior.look_up(rows.offsets - rows.offsets[0], labels)
-    chances[:, 1] = np.maximum(1 - right, 0, out=right)
+    chances[:, 0] = posterior.look_up(rows.offsets - rows.offsets[0], labels)
+    np.subtract(1, np.minimum(chances[:, 0], 1, out=chances[:, 0]), out=chances[:, 1])
     return sum_by(groups, n_groups, chances)
 
 

@@ -107,10 +107,14 @@ def find_sample(
 
     own, usual = traits(places), traits(others)
     chances = {name: len(own) * _p_value(own[name], usual[name]) for name in own}
-    unlike = min(chances, key=chances.__getitem__)
-    if chances[unlike] < _FALSE_ALARMS and (
-        chances[unlike] < _BEYOND_DOUBT
-        or not (drawn and _none_skipped(tasks, voted & ~known, places, drawn[0][0]))
+    unlike = min(chances, key=chances.__getitem__, default="")
+    if (
+        unlike
+        and chances[unlike] < _FALSE_ALARMS
+        and (
+            chances[unlike] < _BEYOND_DOUBT
+            or not (drawn and _none_skipped(tasks, voted & ~known, places, drawn[0][0]))
+        )
     ):
         return Sample(places[:0], f"differ from the other tasks in {unlike}")
     # The reviewed tasks get their share of the sample, evenly spaced in confidence.

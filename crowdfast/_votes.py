@@ -330,8 +330,9 @@ def read_votes(
     task, worker, label : str or list of str, optional
         The columns, where the header leaves them in doubt. Each is a name, a pattern with `*`,
         or a path such as "responses.worker_id". ":file" is the file's name and ":row" the row's
-        number; `worker=":none"` makes the workers anonymous. Several for `task` make one id
-        together, and several for `worker` are a column a worker. `label` also chooses a question.
+        number; `worker=":none"` makes the workers anonymous, and ":position" numbers them by their
+        place in a list. Several for `task` make one id together, and several for `worker` are a
+        column a worker. `label` also chooses a question.
     question : str, optional
         The column that says which question each vote is on.
     layout : str, optional

@@ -58,7 +58,7 @@ class Reading:
     ] = None
     worker: Annotated[
         _List,
-        _one("COLUMN", "The workers' column, :file or :none; or one a worker, such as 'rater*'."),
+        _one("COLUMN", "The workers' column, :file, :position or :none; or several, as 'rater*'."),
     ] = None
     label: Annotated[_List, _one("COLUMN", "The labels' column. Several are a question each.")] = (
         None

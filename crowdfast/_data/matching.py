@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,10 @@ def fold(label: object) -> str:
 
 
 def whole_number(text: str, otherwise: Any = None) -> Any:
-    """Return the integer that a text such as 1 or 1.0 stands for."""
+    """Return the integer that a text such as 1, 1.0 or 1.00E+00 stands for."""
+    # Excel and numpy.savetxt give an exponent a sign and two digits. A code like 1e3 has not.
+    if re.fullmatch(r"[+-]?[0-9](\.[0-9]{1,30})?[eE]\+0[0-9]", text):
+        text = f"{Decimal(text):f}"
     match = re.fullmatch(r"([+-]?[0-9]{1,18})(\.0*)?", text)
     return int(match[1]) if match else otherwise
 

@@ -15,6 +15,8 @@ Kind = Literal["auto", "nominal", "ordinal", "numeric", "multilabel"]
 
 #: Names that stand for no column of the table: the file's name, the row's number, and nobody.
 FILE, ROW, NOBODY = ":file", ":row", ":none"
+#: As the worker: a vote's place in its list.
+POSITION = ":position"
 _NAMES = "task", "worker", "label", "question", "ignore", "keep"
 _ESCAPES = {"\\t": "\t", "tab": "\t", "\\n": "\n"}  # as they are typed in a shell
 

@@ -17,14 +17,14 @@ _WORDS = {
     "task": "task item question example instance sample object unit subject case hit",
     "worker": "worker annotator rater judge labeler labeller coder reviewer assessor grader user "
     "observer contributor voter evaluator participant respondent turker completedby createdby "
-    "listener viewer volunteer tagger",
+    "listener viewer volunteer tagger labeledby labelledby annotatedby ratedby codedby judgemodel",
     "label": "label answer response vote rating annotation judgment judgement choice class "
     "category verdict decision grade",
     "gold": "gold golden goldlabel goldanswer goldstandard truth groundtruth gt true truelabel "
     "trueclass correctanswer correctlabel expected",
     # These count only where no column has a name from the first three lists.
     "task?": "id uid uuid key index idx image img photo picture file doc document record patient "
-    "sentence tweet post video audio clip prompt",
+    "sentence tweet post video audio clip prompt stimulus",
     "worker?": "model llm expert reader source who",
     "label?": "score prediction value result output tag code sentiment diagnosis",
     # Labels that were worked out from the votes.
@@ -40,14 +40,17 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 _DERIVED = vocabulary(
     "gold golden truth true gt correct expected maj majority mv consensus final agg aggregate "
     "aggregated adjudicated resolved agreed mean avg average median mode total sum std sd "
-    "variance entropy agreement disagreement agree soft"
+    "variance entropy agreement disagreement agree soft mace"
 )
 _CRITERIA = vocabulary(
     "toxic obscene insult threat hate spam anger fear disgust surprise trust overall grammar "
     "style tone safety bias irony sarcasm stance topic age gender length width valence arousal "
-    "sentiment relevant correct"
+    "sentiment relevant correct syntax vocabulary spelling structure logic depth recall joy "
+    "taste aroma flavor flavour texture comfort price service speed"
 )
-_CRITERION_ENDINGS = "ence", "ency", "ance", "ness", "ity", "acy", "tion", "sive", "ful"
+_CRITERION_ENDINGS = "ence", "ency", "ance", "ness", "ity", "acy", "tion", "sion", "sive", "ful"
+#: How the names end of what a form sends about itself.
+_BOOKKEEPING = vocabulary("time timer timestamp seconds ms duration spent elapsed browser ip")
 
 
 @lru_cache(4096)
@@ -89,6 +92,11 @@ def is_criterion(name: str) -> bool:
     return own[:1] in (["is"], ["has"]) or any(
         word in _CRITERIA or (len(word) > 6 and word.endswith(_CRITERION_ENDINGS)) for word in own
     )
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Return whether a name is that of a comment, a timer or the like, and not of a question."""
+    return role_of(name) == "remark" or not _BOOKKEEPING.isdisjoint(words(name)[-1:])
 
 
 def unprefixed(name: str) -> str:

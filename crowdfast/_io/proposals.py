@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crowdfast._data.columns import Column
-from crowdfast._data.options import FILE, NOBODY, ROW, ReadOptions
+from crowdfast._data.options import FILE, NOBODY, POSITION, ROW, ReadOptions
 from crowdfast._io.layouts import families
 from crowdfast._io.layouts.counted import WEIGHTS, likely_classes
 from crowdfast._io.layouts.id_columns import named_like_ids
@@ -109,6 +109,10 @@ def _list_readings(
             if choice and (swapped := agreement(others, labels)) > agreement(rows, labels):
                 turned = {"task": sheet.title(i), "worker": ids, "label": sheet.title(label)}
                 yield swapped + 2, turned
+    # A list keeps a place for no vote only if its places are the workers.
+    has_gaps = labels.min(initial=0) < 0 or "-1" in map(str, lists[label].leaves.values[:50])
+    if has_gaps and np.ptp(np.diff(starts)) == 0:
+        yield fit + 0.5, choice | {"worker": POSITION, "label": sheet.title(label)}
     if n_distinct(rows, labels) < len(rows) and fit > 0:  # so they are not sets, or a text's words
         yield fit, choice | {"worker": NOBODY, "label": sheet.title(label)}
 

@@ -42,6 +42,8 @@ PLAIN = {
         "id": IDS,
         "by": [dict(zip(WORKERS, r, strict=True)) for r in LABELS.tolist()],
     },
+    "a label by its ending": {"TweetID": TASK, "HandLabel": LABEL, "AnnotatorID": WORKER},
+    "a judge beside the judged": {"id": TASK, "model": "m", "judge_model": WORKER, "vote": LABEL},
     "a row a worker": {"rater": WORKERS, **{f"img_{i}": LABELS[i] for i in IDS}},
     "a flag a class": {"item": TASK, "rater": WORKER, **{f"pet.{p}": p == LABEL for p in PETS}},
 }
@@ -49,6 +51,7 @@ IN_DOUBT = {
     "the truth as label": {"item": TASK, "rater": WORKER, "label": TRUTH[TASK], "said": LABEL},
     "a row's own id": {"id": range(120), "text": TEXTS[TASK], "rater": WORKER, "label": LABEL},
     "an author as user": {"item": TASK, "user": TASK % 9, "by": WORKER, "label": LABEL},
+    "two ids of people": {"item": TASK, "user_id": TASK % 9, "labeled_by": WORKER, "label": LABEL},
     "half of an id": {"doc": TASK // 2, "system": TASK % 2, "rater": WORKER, "label": LABEL},
     "no usual names": {"wer": WORKER, "was": LABEL, "Bild": TASK},
     "no workers": {"image": TASK, "label": LABEL},
@@ -96,12 +99,75 @@ def test_tables_in_doubt_are_refused_and_the_first_advice_is_right(name, advice)
         {"id": IDS, **columns("{}", NUMBERS, ["coherence", "fluency", "relevance"])},
         {"id": IDS, **columns("{}", NUMBERS % 2, ["toxic", "obscene", "insult"])},
         {"id": IDS, "tokens": [["a", "b", "c"]] * 40, "labels": [["O", "O", "B"]] * 40},
+        {"tweet_id": IDS, "user": IDS % 31, "label": TRUTH},
+        {"id": IDS, "source": PETS[IDS % 3], "title": TEXTS, "label": IDS % 2},
+        {"id": IDS, "V": IDS % 5, "A": IDS // 8, "D": IDS // 2 % 4},
+        {"id": IDS, **{f"choice{j}": PETS[(IDS + j) % 3] for j in range(3)}, "label": IDS % 3},
         {"id": IDS, "said": [*map(" ".join, LABELS)]},
         {"item": TASK, "rater": WORKER, "label": ['{"x": 1, "y": 2}', '{"x": 3, "y": 1}'] * 60},
     ],
 )
 def test_tables_that_hold_no_votes_are_not_read_as_some(table, refusal):
     assert "votes.csv" in refusal(pd.DataFrame(table).to_csv(index=False))
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"shelf": IDS // 20},
+        {"fold": IDS // 14},
+        {"rater1_size": IDS % 3, "rater2_size": IDS % 3},
+    ],
+)
+def test_numbers_beside_votes_are_no_worker(extra, advice):
+    alike = np.column_stack([CROWD.truth] * 3)
+    alike[:6] = NUMBERS[:6]
+    table = columns("rater{}_pet", alike) if len(extra) > 1 else columns("{}", alike, WORKERS)
+    path = sources({"id": IDS, **table, **extra})[1]
+    assert cf.read_votes(path, **advice(path)[0]).workers.tolist() == [*table]
+
+
+def test_lenient_and_harsh_workers_are_still_workers():
+    table = {"id": IDS, **{name: IDS % 5 + shift for shift, name in enumerate(WORKERS)}}
+    assert cf.read_votes(sources(table)[1]).workers.tolist() == WORKERS
+
+
+def test_a_table_sorted_by_class_shows_its_agreement():
+    noise = np.random.default_rng(0).random((1000, 3)) < 0.1
+    said = noise ^ (np.arange(1000) >= 500)[:, None]
+    assert cf.read_votes({"id": range(1000), **columns("{}", said, WORKERS)}).n_tasks == 1000
+
+
+def test_places_in_a_list_as_workers(advice):
+    rules = np.where(np.arange(120).reshape(40, 3) % 7 == 0, -1, NUMBERS)
+    for source in sources({"id": IDS, "weak_labels": rules.tolist()}):
+        options = advice(source)[0]
+        assert (options["worker"], options["missing"]) == (":position", -1)
+        votes = cf.read_votes(source, **options).to_frame().astype(int)
+        assert len(votes) == np.count_nonzero(rules >= 0)
+        assert (rules[votes["task"], votes["worker"]] == votes["label"]).all()
+    with pytest.raises(cf.InputError, match="lists of one length"):
+        cf.read_votes({"id": [1, 2], "votes": [[0, 1], [0]]}, worker=":position", label="votes")
+
+
+def test_whole_numbers_with_exponents(save):
+    def classes(*labels):
+        lines = [f"a,{worker},{label}" for worker, label in enumerate(labels)]
+        return cf.read_votes(save("\n".join(["task,worker,label", *lines]))).classes.tolist()
+
+    assert classes("1", "1.00E+00", "0.00E+00", f"{12:.18e}") == [0, 1, 12]
+    assert classes("1e3", "1000", "1.50E+00") == ["1.50E+00", "1000", "1e3"]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"HITId": TASK, "WorkerId": WORKER, "Answer.activeTime": np.arange(120) % 50},
+        {"_unit_id": TASK, "_worker_id": WORKER, "browser": WORKER, "time_spent": range(120)},
+    ],
+)
+def test_what_a_form_sends_about_itself_is_no_question(own):
+    assert by_task(cf.read_votes(sources({**own, "Answer.pet": LABEL})[1])) == EXPECTED
 
 
 @pytest.mark.parametrize("separator", ",\t ")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
-from crowdfast._data.options import FILE, NOBODY, ReadOptions
+from crowdfast._data.columns import Column
+from crowdfast._data.options import FILE, NOBODY, POSITION, ReadOptions
 from crowdfast._data.vote_table import ROLES
 from crowdfast._io.headings import Headings
 from crowdfast._io.layouts import families
@@ -54,11 +56,15 @@ def labels_and_worker(sheet: Sheet, options: ReadOptions) -> tuple[list[int], in
         return lists[1:], lists[0]
     if not labels:
         labels, workers = _unchosen_label(sheet, options, workers)
+    if options.worker == (POSITION,):
+        labels = [opened(sheet, i) for i in labels]
+        return labels, _positions(sheet, labels[0])
     # Text that spells lists is found once it is read, so that a plain table is read just once.
     named = bool(options.worker or workers) and options.worker != (NOBODY,)
     labels = [i if named and sheet.is_stored(i) else opened(sheet, i) for i in labels]
     if options.worker or workers:
         workers = [] if options.worker else unlike(sheet, workers)
+        workers = sorted(workers, key=lambda i: key(sheet.header[i]).startswith("user"))
         return labels, pick_worker(sheet, options, workers)
     if sheet.depth(labels[0]) == 1 and _is_list_of_votes(sheet, labels[0]):
         return labels, None
@@ -70,6 +76,20 @@ def labels_and_worker(sheet: Sheet, options: ReadOptions) -> tuple[list[int], in
             "worker=, or for a column a worker, list them with worker="
         )
     return labels, sheet.pick("worker", (), ())
+
+
+def _positions(sheet: Sheet, label: int) -> int:
+    """Add a column of each vote's place in its list."""
+    (field,) = sheet.fields([label])
+    sizes = np.diff(field.lists[-1]) if field.lists else np.zeros(0, int)
+    if len(np.unique(sizes[sizes > 0])) != 1:
+        raise sheet.error(
+            f"worker={POSITION!r} needs lists of one length, which {sheet.show([label])} lacks"
+        )
+    places = np.arange(sizes.max(), dtype=np.int32)
+    ids = pd.Index(places if sheet.typed else places.astype(str))
+    column = Column(np.tile(places, np.count_nonzero(sizes)), ids, POSITION)
+    return sheet.add(POSITION, Field(column, field.lists, field.given))
 
 
 def _chosen_labels(sheet: Sheet, options: ReadOptions, name: str) -> list[int]:
@@ -100,6 +120,10 @@ def _unchosen_label(
         found = [i for i in lists if sheet.role(i) == "label"] or [
             i for i in lists if sheet.role(i) == "label?"
         ]
+    if not found and workers and not inner:  # such as HandLabel or chosen_label
+        free = [i for i in sheet.columns if not is_derived(sheet.header[i])]
+        found = [i for i in free if words(sheet.header[i])[-1:] in (["label"], ["rating"])]
+        found *= len(found) == 1 and sheet.role(workers[0]) == "worker"
     if not found:
         columns = sheet.columns
         found = [i for i in gather_flags(sheet, columns) if i not in columns]

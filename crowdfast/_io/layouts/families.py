@@ -94,6 +94,13 @@ def grid(sheet: Headings, columns: Sequence[int]) -> list[list[int]]:
     """Part names such as ana_fluency, ana_style, bo_fluency and bo_style by question."""
     if len(columns) < 4:
         return []
+    asked = defaultdict(list)  # rater1_style, rater2_style and so on need not fill the grid
+    for i in columns:
+        own = words(sheet.header[i])
+        if own[2:] and role_of(own[0]) == "worker" and own[1].isdecimal():
+            asked[tuple(own[2:])].append(i)
+    if len(groups := [group for group in asked.values() if group[1:]]) > 1:
+        return groups
     splits = [re.fullmatch(r"(.*[^\W_])[\W_]+([^\W_]+)", sheet.header[i]) for i in columns]
     parts = [match.groups() for match in splits if match]
     heads, tails = (dict.fromkeys(own[at] for own in parts) for at in (0, 1))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from crowdfast._data.options import FILE, NOBODY, ROW, ReadOptions
+from crowdfast._data.classes import refuse_minus_one
+from crowdfast._data.options import FILE, NOBODY, POSITION, ROW, ReadOptions
 from crowdfast._data.plain import levels_of
 from crowdfast._data.vote_table import ROLES
 from crowdfast._io.headings import Headings
@@ -63,6 +64,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
             return read(sheet, options if labels[1:] else options.updated(**paths))
         if sheet.typed and sheet.is_stored(label):
             table.order = levels_of(sheet.cells([label])[0])
+        if options.worker == (POSITION,):  # such lists are a matrix's rows
+            refuse_minus_one(replace(table, wide=True), options.classes, options.missing, text=True)
         misreadings.refuse_other_headers(table)
         misreadings.check(plan, table, spread, options, beside=labels)
         if question is None:

@@ -13,7 +13,7 @@ from crowdfast._data.plain import MANY_REPEATS
 from crowdfast._data.vote_table import ROLES, VoteTable
 from crowdfast._io.layouts.parts import agreement, completing, n_distinct, varies_within
 from crowdfast._io.layouts.roles import Plan, Spread
-from crowdfast._io.names import is_derived, listed, role_of, vocabulary, words
+from crowdfast._io.names import is_derived, key, listed, role_of, vocabulary, words
 from crowdfast._utils.arrays import Codes
 from crowdfast._utils.errors import InputError
 
@@ -85,6 +85,8 @@ def check(
             _check_tasks(sample, plan, table)
         if not options.label:
             _check_labels(sample, plan)
+    if not options.worker:
+        _check_workers(sample, plan, table)
 
 
 def check_repeats(
@@ -163,12 +165,28 @@ def _check_tasks(sample: _Sample, plan: Plan, table: VoteTable) -> None:
                 )
 
 
+def _check_workers(sample: _Sample, plan: Plan, table: VoteTable) -> None:
+    """Refuse a user or a source who never shares a task, as the author of each item would not."""
+    sheet = sample.sheet
+    if plan.worker is None or len(table.worker.values) < 2 or sheet.n_files > len(sheet.files):
+        return
+    name = sheet.title(plan.worker)
+    if sheet.role(plan.worker) == "worker?" or key(name).startswith("user"):
+        task, worker, _ = sample.codes()
+        if _FEW < n_distinct(task) == n_distinct(task, worker):
+            raise sheet.doubt(
+                f"no task has two values of {name!r}, so that could be where the item is from, "
+                "and the labels final ones; if it is who voted, say so with worker=",
+                {"worker": name},
+            )
+
+
 def _check_labels(sample: _Sample, plan: Plan) -> None:
     sheet, (task, worker, label) = sample.sheet, sample.codes()
     is_constant = not varies_within(task, label)
     if np.count_nonzero(np.bincount(task + 1) > 1) < _FEW:
         return
-    if not is_constant and sheet.role(plan.label) != "label?":
+    if not is_constant and sheet.role(plan.label) == "label":
         return
     likely = [
         sheet.title(i)

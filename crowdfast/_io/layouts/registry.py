@@ -42,10 +42,10 @@ class Layout:
 
 #: Exports, which are known by their signatures.
 PLATFORMS = (
+    Layout("appen", appen.read, appen.recognises),  # first, as its fields may be named like MTurk's
     Layout("mturk", mturk.read, mturk.recognises),
     Layout("toloka", toloka.read, toloka.recognises),
     Layout("label-studio", label_studio.read, label_studio.recognises, joins_files=True),
-    Layout("appen", appen.read, appen.recognises),
     Layout("prodigy", prodigy.read, prodigy.recognises, joins_files=True),
     Layout("doccano", doccano.read, doccano.recognises, joins_files=True),
     Layout("zooniverse", zooniverse.read, zooniverse.recognises),

@@ -18,7 +18,7 @@ from crowdfast._data.options import ROW
 from crowdfast._io.layouts import families
 from crowdfast._io.layouts.counted import WEIGHTS, refuse_tallies
 from crowdfast._io.layouts.parts import agreement
-from crowdfast._io.names import is_criterion, key, role_of
+from crowdfast._io.names import is_criterion, key, role_of, vocabulary, words
 from crowdfast._io.sheet import Sheet
 from crowdfast._io.spellings import MAX_SPELLINGS
 from crowdfast._utils.arrays import Codes, Flags, Floats
@@ -27,6 +27,10 @@ _IF_WIDE = "pass worker='*' if each column is a worker"
 _IF_LONG = "name the columns with task=, worker= and label= if each row is a vote"
 _SAMPLE = 300  # rows and columns that show how a table's cells agree
 _ENOUGH = 30
+_HANDFUL = 12  # in a table of more columns, one that is no worker hardly matters
+_UNRELATED, _RELATED = 0.15, 0.3  # correlations
+#: What columns are called that sort the tasks into numbered groups.
+_GROUPINGS = vocabulary("fold set round group part level block condition version wave phase")
 _FEW = 4  # fewer values say nothing about a column
 #: What a first column is called that says who filled in the row, or when.
 _RESPONDENTS = "timestamp", "time", "date", "email", "emailaddress", "person", "student"
@@ -76,7 +80,7 @@ def find_workers(
     _refuse_by_names(sheet, workers)
     _refuse_shared_tasks(sheet, workers, task)
     if not in_family.any() or not families.are_numbered(sheet, workers):
-        sample = classes[:, :_SAMPLE][keep][:_SAMPLE]
+        sample = _some_rows(classes)[keep][:_SAMPLE]
         refuse_tallies(sheet, workers[:_SAMPLE], np.append(numbers, np.nan)[sample])
         _refuse_other_tables(sheet, workers, sample, numbers)
     filled = (classes >= 0).any(axis=1)
@@ -86,6 +90,12 @@ def find_workers(
 
 def _some(columns: Sequence[int], flags: Flags) -> list[int]:
     return [i for i, wanted in zip(columns, flags, strict=True) if wanted]
+
+
+def _some_rows(classes: Codes) -> Codes:
+    """Draw rows from the whole table, since it may be sorted by class."""
+    n_rows = classes.shape[1]
+    return classes[:, np.random.default_rng(0).choice(n_rows, min(n_rows, _SAMPLE), replace=False)]
 
 
 def _is_aside(sheet: Sheet, column: int) -> bool:
@@ -108,6 +118,15 @@ def _refuse_strangers(sheet: Sheet, columns: list[int], in_family: Flags, classe
         for i, own in zip(_some(columns, ~in_family), classes[~in_family], strict=True)
         if not _is_aside(sheet, i) and voted[own].sum() > 0.8 * np.count_nonzero(own >= 0)
     ]
+    sample = _some_rows(classes)[in_family]
+    rows = np.indices(sample.shape, np.int32)[1].ravel()
+    answers = [i for i in columns if sheet.role(i) == "label" and i not in alike]
+    if answers and sample.shape[1] >= _ENOUGH and agreement(rows, sample.ravel()) < 0.1:
+        raise sheet.doubt(
+            f"the columns {sheet.show(family)} do not agree, so they could be the options for "
+            f"{sheet.show(answers)}; if they are workers, list them with worker=",
+            {"worker": families.shortest(sheet, family)},
+        )
     if alike:
         raise sheet.doubt(
             f"{sheet.show(alike)} could be votes too, or be worked out from them; "
@@ -174,11 +193,11 @@ def _alike(
 def _tallies(classes: Codes) -> tuple[Any, Any, Any]:
     """Return each column and class that occur together, and how often."""
     width = int(classes.max()) + 2
-    keys = classes + (np.arange(len(classes))[:, None] * width + 1)
-    if len(classes) * width <= classes.size:
-        counts = np.bincount(keys.ravel())
+    if classes.shape[1] >= width:
+        counts = np.concatenate([np.bincount(own + 1, minlength=width) for own in classes])
         keys, counts = np.flatnonzero(counts), counts[counts > 0]
     else:
+        keys = classes + (np.arange(len(classes))[:, None] * width + 1)
         keys, counts = np.unique(keys, return_counts=True)
     column, found = np.divmod(keys, width)
     return column[found > 0], found[found > 0] - 1, counts[found > 0]
@@ -243,20 +262,46 @@ def _refuse_other_tables(sheet: Sheet, workers: list[int], sample: Codes, number
     used = np.unique(sample[sample >= 0])
     generic = len(used) <= 2 or not np.isnan(numbers[used]).any()
     names = [sheet.header[i] for i in workers]
-    are_words = not any(len(name) < 4 or any(map(str.isdecimal, name)) for name in names)
-    unrelated = are_words and len(used) <= 2 and sample.shape[1] >= _ENOUGH and across < 0.1
-    if (
-        names[1:]
-        and generic
-        and (
-            3 * sum(map(is_criterion, names)) >= len(names) or (unrelated and not sheet.has("task"))
-        )
-    ):
+    if not (names[1:] and generic):
+        return
+    are_words = np.array([not any(map(str.isdecimal, name)) for name in names])
+    links = _correlations(
+        sample, numbers if len(used) > 2 else np.arange(len(numbers), dtype=float)
+    )
+    known = ~np.isnan(links) & (not sheet.has("task"))
+    unrelated = are_words.all() and known.any() and max(across, links[known].mean()) < _UNRELATED
+    if unrelated or 3 * sum(map(is_criterion, names)) >= len(names):
         raise sheet.doubt(
             f"the columns {sheet.show(workers)} could be different questions, and not workers; "
             "if they are workers, list them with worker=",
             every,
         )
+    # A careless worker is unrelated to the others too, but answers on their scale.
+    for at in np.flatnonzero(are_words & known.any(axis=1)) if len(names) <= _HANDFUL else ():
+        rest = np.arange(len(names)) != at
+        theirs = links[known & rest & rest[:, None]]
+        if len(theirs) and links[at][known[at]].mean() < min(
+            2 * _UNRELATED, theirs.mean() - _RELATED
+        ):
+            scale = {*sample[at].tolist(), -1}
+            if _GROUPINGS & {*words(names[at])} or all(
+                scale != {*own, -1} for own in sample[rest].tolist()
+            ):
+                raise sheet.doubt(
+                    f"{names[at]!r} does not go with the other columns, so it may hold no votes; "
+                    "list the workers' columns with worker=",
+                    {"worker": families.shortest(sheet, _some(workers, rest))},
+                    every,
+                )
+
+
+def _correlations(sample: Codes, numbers: Floats) -> Floats:
+    """Return how each two columns go together, or NaN. Workers do, however lenient each is."""
+    values = pd.DataFrame(np.append(numbers, np.nan)[sample[:_HANDFUL].T])
+    links = np.full((len(sample),) * 2, np.nan)
+    links[:_HANDFUL, :_HANDFUL] = values.corr(min_periods=_ENOUGH)
+    np.fill_diagonal(links, np.nan)
+    return links
 
 
 def _as_classes(label: Column) -> tuple[Codes, Floats]:

@@ -14,7 +14,7 @@ from crowdfast._data.options import FILE, ReadOptions
 from crowdfast._io.layouts import misreadings
 from crowdfast._io.layouts.parts import in_step, varies_within
 from crowdfast._io.layouts.roles import Plan, Questions, read_plan
-from crowdfast._io.names import listed, role_of, unprefixed
+from crowdfast._io.names import is_bookkeeping, listed, unprefixed
 from crowdfast._io.nesting import Field, parse
 from crowdfast._io.sheet import Sheet
 from crowdfast._io.text import SPACES, cell_text
@@ -97,7 +97,8 @@ def choose_answers(
     if options.label:
         chosen = [i for name in options.label for i in among_answers(sheet, name, answers)]
         return [unwrap(sheet, i, separator) for i in chosen]
-    questions = [i for i in answers if role_of(short_name(sheet, i)) != "remark"] or answers
+    questions = [i for i in answers if not is_bookkeeping(short_name(sheet, i))] or answers
+    sheet.leave_out([i for i in answers if i not in questions])
     if len(questions) < 2:
         return [unwrap(sheet, sheet.pick("label", (), questions), separator)]
     usable, errors = [], []

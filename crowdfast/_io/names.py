@@ -70,7 +70,7 @@ def role_of(name: str) -> str | None:
     role = _ROLES.get(_ID_ENDING.sub("", word), "")
     if role.startswith(("task", "worker")):
         return role
-    *_, before, last = "", "", *words(name)
+    *_, before, last = "", "", *(own for own in words(name) if not own.startswith("anon"))
     return "worker" if last in ("id", "ids") and _ROLES.get(before) == "worker" else None
 
 

@@ -104,7 +104,7 @@ def _list_readings(
         return
     for i in parallel:
         others = lists[i].leaves.codes
-        if n_distinct(rows, others) > 0.95 * len(rows):
+        if n_distinct(rows, others) > 0.95 * len(rows) and not is_unique(lists[i].leaves):
             yield fit + 1, choice | {"worker": sheet.title(i), "label": sheet.title(label)}
             if choice and (swapped := agreement(others, labels)) > agreement(rows, labels):
                 turned = {"task": sheet.title(i), "worker": ids, "label": sheet.title(label)}

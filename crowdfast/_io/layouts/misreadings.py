@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdfast._data.options import FILE, ReadOptions
+from crowdfast._data.options import FILE, NOBODY, ReadOptions
 from crowdfast._data.plain import MANY_REPEATS
 from crowdfast._data.vote_table import ROLES, VoteTable
 from crowdfast._io.layouts.parts import agreement, completing, n_distinct, varies_within
@@ -24,6 +24,8 @@ _REPEATS = vocabulary("run round sample seed trial repeat repetition rep iterati
 _REPEATS |= vocabulary("session batch date day time temperature version revision")
 #: What tasks are about, and questions are not.
 _SUBJECTS = {"system", "model", "method", "condition", "id", "topic", "query"}
+#: What a system makes, for someone else to judge.
+_OUTPUTS = vocabulary("output generation completion summary translation hypothesis response")
 #: Fewer tasks may be unanimous, or fewer rows have a task each, by chance.
 _FEW = 3
 #: With this many votes, an agreement beyond chance of less than this is none.
@@ -166,7 +168,7 @@ def _check_tasks(sample: _Sample, plan: Plan, table: VoteTable) -> None:
 
 
 def _check_workers(sample: _Sample, plan: Plan, table: VoteTable) -> None:
-    """Refuse a user or a source who never shares a task, as the author of each item would not."""
+    """Refuse a user, a source or a model that may have made the items, and not judged them."""
     sheet = sample.sheet
     if plan.worker is None or len(table.worker.values) < 2 or sheet.n_files > len(sheet.files):
         return
@@ -179,6 +181,16 @@ def _check_workers(sample: _Sample, plan: Plan, table: VoteTable) -> None:
                 "and the labels final ones; if it is who voted, say so with worker=",
                 {"worker": name},
             )
+        made = [i for i in sample.columns if key(sheet.header[i]) in _OUTPUTS]
+        if sheet.role(plan.worker) == "worker?" and any(
+            varies_within(task, sample.others.get(i, task)) for i in made
+        ):
+            raise sheet.doubt(
+                f"each {name!r} has its own {sheet.show(made)}, so it could be what was judged, "
+                "and not the judge; if it is the judge, say so with worker=",
+                {"worker": name},
+                {"task": [*sample.task_names, name], "worker": NOBODY},
+            )
 
 
 def _check_labels(sample: _Sample, plan: Plan) -> None:
@@ -186,13 +198,15 @@ def _check_labels(sample: _Sample, plan: Plan) -> None:
     is_constant = not varies_within(task, label)
     if np.count_nonzero(np.bincount(task + 1) > 1) < _FEW:
         return
-    if not is_constant and sheet.role(plan.label) == "label":
+    is_plain = key(sheet.header[plan.label]) == "label" or len(task) <= _ENOUGH
+    at_chance = not is_plain and agreement(task, label) < _AT_CHANCE
+    if not is_constant and not at_chance and sheet.role(plan.label) == "label":
         return
     likely = [
         sheet.title(i)
         for i, other in sample.others.items()
         if sheet.role(i) != "remark"
-        and not is_derived(sheet.header[i])
+        and (is_constant or not is_derived(sheet.header[i]))
         and i not in (plan.seconds, plan.time)
         and varies_within(task, other)
         and (varies_within(worker, other) or plan.worker is None)
@@ -203,6 +217,12 @@ def _check_labels(sample: _Sample, plan: Plan) -> None:
         raise sheet.doubt(
             f"{own!r} never differs within a task, so it seems to describe the task and not to be "
             "the vote; choose the labels' column with label=",
+            *({"label": name} for name in (*likely, own)),
+        )
+    if likely and at_chance:
+        raise sheet.doubt(
+            f"workers do not agree in {own!r}, so the votes could be in {listed(likely)}; "
+            "choose with label=",
             *({"label": name} for name in (*likely, own)),
         )
     if likely:

@@ -64,6 +64,11 @@ def only(columns: Sequence[int]) -> int | None:
 
 def pick_worker(sheet: Sheet, options: ReadOptions, candidates: Sequence[int]) -> int | None:
     """Return the workers' column, or None if the user says that they are anonymous."""
+    if not options.worker and not candidates:
+        raise sheet.doubt(
+            f"no column ({sheet.show()}) names the worker; choose one with worker=",
+            {"worker": NOBODY},
+        )
     return None if options.worker == (NOBODY,) else sheet.pick("worker", options.worker, candidates)
 
 

@@ -25,6 +25,9 @@ from crowdfast._io.sheet import Sheet
 from crowdfast._io.text import end_to_end, unescape
 from crowdfast._utils.arrays import Flags
 
+#: Names that a long table's label may have, but that are no worker's.
+_RESULTS = "actual", "reference", "target", "match", "diff"
+
 
 def recognises(sheet: Sheet, options: ReadOptions) -> bool:
     if options.worker or options.label:
@@ -54,7 +57,10 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
     if not voters:
         rest = [i for i in sheet.columns if i not in tasks and i not in kept]
         sheet.leave_out([i for i in rest if sheet.role(i) == "gold"], AS_GOLD)
-        sheet.leave_out([i for i in rest if is_derived(sheet.header[i]) and i not in sheet.ignored])
+        # Min and Max are people too, but seldom together.
+        results = sheet.exactly(*_RESULTS, *("min", "max") * sheet.has("min", "max"))
+        derived = (i for i in rest if i in results or is_derived(sheet.header[i]))
+        sheet.leave_out([i for i in derived if i not in sheet.ignored])
     workers = [i for i in voters or sheet.columns if i not in tasks and i not in kept]
     if not workers:
         raise sheet.doubt(f"the columns {sheet.show()} hold no votes")

@@ -121,11 +121,16 @@ def _refuse_strangers(sheet: Sheet, columns: list[int], in_family: Flags, classe
     sample = _some_rows(classes)[in_family]
     rows = np.indices(sample.shape, np.int32)[1].ravel()
     answers = [i for i in columns if sheet.role(i) == "label" and i not in alike]
+    numbered = families.by_number(sheet, _some(columns, ~in_family))
+    twins = [pattern for pattern, own in numbered.items() if len(own) == len(family)]
+    answers += sheet.find_all(twins)
     if answers and sample.shape[1] >= _ENOUGH and agreement(rows, sample.ravel()) < 0.1:
+        who = families.shortest(sheet, family)
         raise sheet.doubt(
-            f"the columns {sheet.show(family)} do not agree, so they could be the options for "
-            f"{sheet.show(answers)}; if they are workers, list them with worker=",
-            {"worker": families.shortest(sheet, family)},
+            f"the columns {sheet.show(family)} do not agree, so they could hold ids or options, "
+            f"and {sheet.show(answers)} the answers; say which with worker= and label=",
+            *({"worker": who, "label": pattern} for pattern in twins),
+            {"worker": who},
         )
     if alike:
         raise sheet.doubt(

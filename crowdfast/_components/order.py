@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crowdfast._components.gold_tasks import few_tasks
+from crowdfast._components.kept_gold import few_tasks
 from crowdfast._data.domain import Kind
 from crowdfast._data.other_answers import label_numbers
 from crowdfast._engine.store import VoteStore

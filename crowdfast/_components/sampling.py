@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from crowdfast._engine.backend import Backend
-from crowdfast._engine.rows import Rows
+from crowdfast._engine.rows import Rows, end_to_end
 from crowdfast._kernels import _rows
 from crowdfast._utils.arrays import Floats, Offsets
 
@@ -43,14 +43,11 @@ def joined(parts: Sequence[Rows]) -> Rows:
     if len(parts) == 1:
         (part,) = parts
         return replace(part.with_votes(part.votes, part.n_cells), weights=repeats(part))
-    offsets = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]).cumsum()
     gold = [np.full(len(part), -1, np.int32) if part.gold is None else part.gold for part in parts]
-    return Rows(
-        offsets,
-        np.concatenate([part.votes for part in parts]),
-        parts[0].n_cells,
-        np.concatenate(gold) if any(part.gold is not None for part in parts) else None,
-        np.concatenate([repeats(part) for part in parts]),
+    return replace(
+        end_to_end(parts),
+        gold=np.concatenate(gold) if any(part.gold is not None for part in parts) else None,
+        weights=np.concatenate([repeats(part) for part in parts]),
     )
 
 

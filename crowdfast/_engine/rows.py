@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -78,6 +79,14 @@ class Rows:
 
 def _select(values: Any, rows: slice | Codes) -> Any:
     return None if values is None else values[rows]
+
+
+def end_to_end(parts: Sequence[Rows]) -> Rows:
+    """Return the blocks' votes as one block, without gold, weights or features."""
+    offsets = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]).cumsum()
+    values = [p.values[p.offsets[0] : p.offsets[-1]] for p in parts if p.values is not None]
+    votes = np.concatenate([part.votes for part in parts])
+    return Rows(offsets, votes, parts[0].n_cells, values=np.concatenate(values) if values else None)
 
 
 def recoded(rows: Rows, mapping: Codes, n_cells: int) -> Rows:

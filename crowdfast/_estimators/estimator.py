@@ -43,7 +43,10 @@ class Estimator(Generic[R]):
         return self._result
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to a file, for `crowdfast.load`. It holds nothing about tasks.
+        """Write the fitted model to a file, for `crowdfast.load`.
+
+        It holds workers' ids and no tasks' ids. `Ordinal`, `Ratings` and `MultiLabel` also keep
+        the votes and answers of the gold tasks that correct them.
 
         Parameters
         ----------

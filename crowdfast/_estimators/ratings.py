@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.gold_tasks import GoldSample, gold_tasks
+from crowdfast._components.kept_gold import GoldSample, gold_tasks
 from crowdfast._components.ratings.rater_fit import Numbers
 from crowdfast._components.ratings.raters import rating_rows
 from crowdfast._components.ratings.scorer import Scorer, fit_scorer

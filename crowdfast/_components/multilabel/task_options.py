@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from crowdfast._components.gold_tasks import GoldSample
+from crowdfast._components.kept_gold import GoldSample
 from crowdfast._components.multilabel.option_odds import (
     Calibration,
     Candidates,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from crowdfast._components.gold_tasks import GoldSample, few_tasks, gold_tasks, looks_random
+from crowdfast._components.kept_gold import GoldSample, few_tasks, gold_tasks, looks_random
 from crowdfast._components.multilabel.option_odds import Calibration, calibrate, candidates
 from crowdfast._components.multilabel.task_options import WORK, Ticker, option_codes
 from crowdfast._components.multilabel.tick_rates import Factors, count_cells, fit_rates

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import log_softmax, ndtr
 
 from crowdfast._components.confusions import Confusions
-from crowdfast._components.gold_tasks import GoldSample, few_tasks, joined
+from crowdfast._components.kept_gold import GoldSample, few_tasks
 from crowdfast._components.ordinal.gold_blend import after_gold
 from crowdfast._components.ordinal.levels import OrdinalParameters, Readings
 from crowdfast._components.ordinal.near_misses import fit_near_misses
@@ -25,7 +25,7 @@ from crowdfast._engine.driver import Stopping
 from crowdfast._engine.em import Fit, align
 from crowdfast._engine.model import Parameters
 from crowdfast._engine.result import Start
-from crowdfast._engine.rows import Rows, compacted, sampled
+from crowdfast._engine.rows import Rows, compacted, end_to_end, sampled
 from crowdfast._engine.statistics import Statistics
 from crowdfast._utils.arrays import Floats
 
@@ -133,7 +133,9 @@ def _gold_rows(rows: Rows) -> list[Rows]:
 def _gold(batch: Batch, positions: Floats) -> GoldSample:
     parts = batch.tasks.sum(_gold_rows)
     truth = positions[np.concatenate([part.gold for part in parts])]
-    return GoldSample.of(_gold_free_numbers(joined(parts), batch.cells, positions), truth[:, None])
+    return GoldSample.of(
+        _gold_free_numbers(end_to_end(parts), batch.cells, positions), truth[:, None]
+    )
 
 
 def _with_near_misses(

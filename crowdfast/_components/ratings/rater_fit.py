@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdfast._components.gold_tasks import few_tasks
+from crowdfast._components.kept_gold import few_tasks
 from crowdfast._components.ratings.raters import (
     SLOPE_VARIANCE,
     Moments,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crowdfast._components.gold_tasks import GoldSample, looks_random
+from crowdfast._components.kept_gold import GoldSample, looks_random
 from crowdfast._components.ratings.gold_curve import GoldCurve, fit_curve, fit_offset
 from crowdfast._components.ratings.rater_fit import Numbers, fit_raters
 from crowdfast._components.ratings.raters import Raters, infer, residuals

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdfast._components.gold_tasks import GoldSample
+from crowdfast._components.kept_gold import GoldSample
 from crowdfast._components.multilabel.option_odds import Calibration
 from crowdfast._components.multilabel.task_options import Ticker
 from crowdfast._components.multilabel.tick_rates import Factors, TickRates

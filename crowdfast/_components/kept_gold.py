@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +10,7 @@ import pandas as pd
 from crowdfast._data.grouped import GroupedVotes
 from crowdfast._data.matching import locate
 from crowdfast._engine.backend import Backend
-from crowdfast._engine.rows import Rows, sampled
+from crowdfast._engine.rows import Rows, end_to_end, sampled
 from crowdfast._engine.store import VoteStore
 from crowdfast._utils.arrays import Codes, Floats, Offsets
 
@@ -53,27 +52,15 @@ class GoldSample:
         """Return the tasks of both."""
         if earlier is None:
             return self
-        rows = joined([earlier.rows(0), self.rows(0)])
+        rows = end_to_end([earlier.rows(0), self.rows(0)])
         return GoldSample.of(rows, np.concatenate([earlier.truth, self.truth]))
-
-
-def joined(parts: Sequence[Rows]) -> Rows:
-    """Put rows that hold only their own votes end to end."""
-    lengths = np.concatenate([np.diff(part.offsets) for part in parts])
-    values = [part.values for part in parts if part.values is not None]
-    return Rows(
-        np.append(0, lengths.cumsum()),
-        np.concatenate([part.cells for part in parts]),
-        parts[0].n_cells,
-        values=np.concatenate(values) if values else None,
-    )
 
 
 def gold_tasks(store: VoteStore, ids: pd.Index) -> tuple[Rows, Offsets]:
     """Return the votes on the tasks with these ids, in memory, and which id each task has."""
     parts, found = zip(*store.sum(_named, ids), strict=True)
     order = np.argsort(np.concatenate(found)).astype(np.int32)
-    return joined(parts).take(order), np.concatenate(found)[order]
+    return end_to_end(parts).take(order), np.concatenate(found)[order]
 
 
 def _named(votes: GroupedVotes, ids: pd.Index) -> list[tuple[Rows, Offsets]]:
@@ -83,7 +70,7 @@ def _named(votes: GroupedVotes, ids: pd.Index) -> list[tuple[Rows, Offsets]]:
 
 def few_tasks(tasks: Backend[Rows], n_votes: int) -> Rows:
     """Return an even spread of the tasks with votes, in memory."""
-    return joined(tasks.sum(_few, 1 + n_votes // _FEW_VOTES))
+    return end_to_end(tasks.sum(_few, 1 + n_votes // _FEW_VOTES))
 
 
 def _few(rows: Rows, step: int) -> list[Rows]:

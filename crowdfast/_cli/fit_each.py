@@ -153,13 +153,13 @@ def _sources(groups: list[str] | None, votes: "Votes") -> dict[Any, int] | None:
 
 def _continued(model: Any, votes: "Votes", gold: Any) -> Any:
     """Add a batch to a model or, if it has absorbed that already, look at it again."""
-    from crowdfast._engine.fingerprints import fingerprint, refuse_absorbed
+    from crowdfast._engine.fingerprints import refuse_absorbed
     from crowdfast._estimators.aggregator import Aggregator
 
     if not hasattr(model, "audit"):
         raise InputError(f"a saved {type(model).__name__} cannot take more votes; fit it again")
     try:
-        refuse_absorbed(fingerprint(votes.store), model.result_.fingerprints)
+        refuse_absorbed(votes.store, model.result_.fingerprints)
     except InputError:
         if gold is not None and isinstance(model, Aggregator) and model.result_.record.n_gold.any():
             say("  the model may have learned from this gold, so these votes are fitted afresh")

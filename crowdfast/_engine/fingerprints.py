@@ -69,21 +69,32 @@ def hash_ids(ids: pd.Index) -> Hashes:
     return hashes
 
 
-def refuse_absorbed(new: Hashes, absorbed: Sequence[Hashes]) -> None:
-    """Raise if a batch is, contains, or is a part of one that was absorbed."""
-    if not len(new):
-        return
-    sampled, top = {*new.tolist()}, _top(new)
+def refuse_absorbed(store: VoteStore, absorbed: Sequence[Hashes]) -> Hashes:
+    """Return a batch's fingerprint, unless it repeats tasks of one that was absorbed.
+
+    Ids that count from 0 or 1 may be used again for new tasks, some of whose votes then match by
+    chance. Such a batch is refused only if it is, contains, or is a part of an earlier one.
+    """
+    new = fingerprint(store)
+    sampled, renumbered = {*new.tolist()}, store.sum(_counts_rows)
     for number, old in enumerate(absorbed, 1):
-        if len(old) and (int(old[0]) in sampled or new[0] in old):
-            own, theirs = new[new <= _top(old)], old[old <= top]
-            shared, least = len(np.intersect1d(own, theirs)), min(_CONVINCING, len(new), len(old))
-            if shared >= least and shared in (len(own), len(theirs)):
-                raise InputError(
-                    f"the model has absorbed these votes already (in batch {number:,} of "
-                    f"{len(absorbed):,}), and would count them twice; give it only new tasks, "
-                    "with ids of their own, or fit again on all the votes"
-                )
+        if not (shared := len(sampled.intersection(old.tolist()))):
+            continue
+        own, theirs = new[new <= _top(old)], old[old <= _top(new)]
+        nested = shared >= min(_CONVINCING, len(new), len(old)) and shared in map(
+            len, (own, theirs)
+        )
+        if nested or not renumbered:
+            raise InputError(
+                f"the model has absorbed {'' if shared == len(own) else 'some of '}these votes "
+                f"already (in batch {number:,} of {len(absorbed):,}), and would count them twice; "
+                "give it only new tasks, with ids of their own, or fit again on all the votes"
+            )
+    return new
+
+
+def _counts_rows(votes: GroupedVotes) -> int:
+    return int(votes.tasks.dtype.kind in "iu" and votes.tasks.min() <= 1)
 
 
 def _top(hashes: Hashes) -> np.uint64:

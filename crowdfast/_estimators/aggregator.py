@@ -14,7 +14,7 @@ from crowdfast._components.class_priors import Prevalence
 from crowdfast._engine.batch import Batch
 from crowdfast._engine.driver import N_ITER, TOL, Stopping
 from crowdfast._engine.em import Fit, MakeAnnotators, train
-from crowdfast._engine.fingerprints import fingerprint, refuse_absorbed
+from crowdfast._engine.fingerprints import refuse_absorbed
 from crowdfast._engine.observations import Observations
 from crowdfast._engine.posterior import Posterior
 from crowdfast._engine.result import FitResult, Start
@@ -81,8 +81,7 @@ class Aggregator(LabelAdvice, Configurable, ABC):
             return self._fit(votes, true_labels)
         with threads.limit(self.n_threads):
             votes, known = as_votes(votes), last.statistics
-            hashes = fingerprint(votes.store)
-            refuse_absorbed(hashes, last.fingerprints)
+            hashes = refuse_absorbed(votes.store, last.fingerprints)
             gold = votes.gold_with(true_labels)
             seen = Observations.further(votes.store, gold, known.workers, known.domain)
             known = known.collapse() if self._is_sparse(seen) else known

@@ -14,7 +14,7 @@ from crowdfast._engine.answer_result import AnswerResult, Model, Part
 from crowdfast._engine.by_part import Parts
 from crowdfast._engine.driver import N_ITER, TOL, Stopping
 from crowdfast._engine.em import Convergence
-from crowdfast._engine.fingerprints import fingerprint, refuse_absorbed
+from crowdfast._engine.fingerprints import refuse_absorbed
 from crowdfast._engine.store import VoteStore
 from crowdfast._estimators.estimator import Configurable, Estimator
 from crowdfast._utils import threads
@@ -192,7 +192,7 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
             store, given = votes.store, self._gold(votes, true_labels)
             workers, n_tasks = store.outline.workers, store.outline.n_tasks
             if last:
-                refuse_absorbed(fingerprint(store), last.fingerprints)
+                refuse_absorbed(store, last.fingerprints)
                 workers = unite(last.workers, workers).rename("worker")
                 n_tasks += last.n_tasks
             elif not store.outline.overlap:

@@ -21,7 +21,7 @@ def model(tmp_path):
 
 def refused(model, votes):
     before = model.result_
-    with pytest.raises(cf.InputError, match="absorbed these votes already") as caught:
+    with pytest.raises(cf.InputError, match="these votes already") as caught:
         model.partial_fit(votes)
     assert model.result_ is before
     return str(caught.value)
@@ -55,6 +55,10 @@ def test_on_dask(model):
 def test_a_running_export_and_a_part_of_a_batch_are_recognised(model):
     refused(model, VOTES)
     refused(model, MONDAY[MONDAY["task"] < 300])
+
+
+def test_an_export_of_the_last_few_days_is_recognised(model):
+    assert "some of these votes" in refused(model, VOTES[VOTES["task"] >= 1700])
 
 
 def test_new_tasks_with_the_same_ids_or_the_same_votes_are_taken(model):

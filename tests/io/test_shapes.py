@@ -63,6 +63,8 @@ IN_DOUBT = {
         **columns("pet{}"),
     },
     "an export less its workers": {"HITId": TASK, "Answer.pet": LABEL},
+    "half of a wide id": {"id": IDS // 2, "target": PETS[IDS % 2], **columns("rater{}")},
+    "half of a list's id": {"id": IDS // 2, "system": IDS % 2, "votes": LABELS.tolist()},
     "half of an id": {"doc": TASK // 2, "system": TASK % 2, "rater": WORKER, "label": LABEL},
     "no usual names": {"wer": WORKER, "was": LABEL, "Bild": TASK},
     "no workers": {"image": TASK, "label": LABEL},
@@ -126,7 +128,7 @@ def test_tables_that_hold_no_votes_are_not_read_as_some(table, refusal):
     "extra",
     [
         {"shelf": IDS // 20},
-        {"fold": IDS // 14},
+        {"round": IDS // 14},
         {"rater1_size": IDS % 3, "rater2_size": IDS % 3},
     ],
 )

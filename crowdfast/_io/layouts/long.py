@@ -68,6 +68,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
             refuse_minus_one(replace(table, wide=True), options.classes, options.missing, text=True)
         misreadings.refuse_other_headers(table)
         misreadings.check(plan, table, spread, options, beside=labels)
+        if worker is None and question is None and spread.level and not sheet.depth(tasks[0]):
+            misreadings.check_rows(sheet, options, sheet.encoded(tasks[:1])[0], [*tasks, *labels])
         if question is None:
             questions[plan.name] = table
         else:

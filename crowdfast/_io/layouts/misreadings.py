@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from crowdfast._data.columns import Column
 from crowdfast._data.options import FILE, NOBODY, ReadOptions
 from crowdfast._data.plain import MANY_REPEATS
 from crowdfast._data.vote_table import ROLES, VoteTable
 from crowdfast._io.layouts.parts import agreement, completing, n_distinct, varies_within
 from crowdfast._io.layouts.roles import Plan, Spread
 from crowdfast._io.names import is_derived, key, listed, role_of, vocabulary, words
+from crowdfast._io.sheet import Sheet
 from crowdfast._utils.arrays import Codes
 from crowdfast._utils.errors import InputError
 
@@ -89,6 +91,37 @@ def check(
             _check_labels(sample, plan)
     if not options.worker:
         _check_workers(sample, plan, table)
+
+
+def check_rows(sheet: Sheet, options: ReadOptions, task: Column, used: Sequence[int]) -> None:
+    """Refuse ids that repeat where a row holds a task's votes, if other columns tell them apart.
+
+    `used` starts with the ids' column.
+    """
+    rows = np.flatnonzero(task.codes >= 0)
+    if (
+        options.task
+        or options.repeats != "merge"
+        or len(task.values) > (1 - MANY_REPEATS) * len(rows)
+    ):
+        return
+    taken = {*used, *sheet.opened, *(i for name in options.ignore for i in sheet.named(name))}
+    columns = [
+        i
+        for i, name in enumerate(sheet.header)
+        if i not in taken and sheet.is_stored(i) and not _REPEATS & {*words(name)}
+    ][:_MAX_OTHERS]
+    ids = task.codes[rows]
+    for i, other in zip(columns, sheet.encoded(columns, ragged=True), strict=True):
+        tells_apart = n_distinct(ids, other.codes[rows]) > (1 - MANY_REPEATS) * len(rows)
+        if tells_apart and sheet.header[i]:
+            raise sheet.doubt(
+                f"each {sheet.show(used[:1])} has several rows, which differ in {sheet.show([i])}; "
+                "say if that is a part of the task, or the question, or if these are repeats",
+                {"task": [*map(sheet.title, (used[0], i))]},
+                {"question": sheet.title(i)},
+                {"repeats": "keep"},
+            )
 
 
 def check_repeats(

@@ -16,6 +16,7 @@ from crowdfast._data.options import ROW, ReadOptions
 from crowdfast._data.vote_table import VoteTable
 from crowdfast._io.layouts import families
 from crowdfast._io.layouts.id_columns import row_ids
+from crowdfast._io.layouts.misreadings import check_rows
 from crowdfast._io.layouts.parts import AS_GOLD, flattened, is_unique
 from crowdfast._io.layouts.question_columns import by_question, question_column
 from crowdfast._io.layouts.roles import Questions, by_task
@@ -26,7 +27,7 @@ from crowdfast._io.text import end_to_end, unescape
 from crowdfast._utils.arrays import Flags
 
 #: Names that a long table's label may have, but that are no worker's.
-_RESULTS = "actual", "reference", "target", "match", "diff"
+_RESULTS = "actual", "reference", "target", "match", "diff", "fold"
 
 
 def recognises(sheet: Sheet, options: ReadOptions) -> bool:
@@ -77,6 +78,8 @@ def read(sheet: Sheet, options: ReadOptions) -> Questions:
             workers, codes = np.compress(keep, workers).tolist(), codes[keep]
             label = Column(codes.ravel(), label.values, label.name).compact()
 
+    if asked is None:
+        check_rows(sheet, options, task, [*tasks, *workers])
     sheet.notes.insert(0, f"a column a worker, with tasks in {sheet.show(tasks)}")
     sheet.stated |= {
         "layout": "wide",

@@ -4,7 +4,6 @@ It needs `chromium`.
 """
 
 import subprocess
-from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,20 +12,21 @@ from PIL import Image
 import crowdfast as cf
 
 ROOT = Path(__file__).parents[1]
-WIDTH, HEIGHT, SCALE = 1100, 900, 1.25  # the window in CSS pixels, and the picture's pixels to each
+WIDTH, HEIGHT, SCALE = 1100, 935, 1.25  # the window in CSS pixels, and the picture's pixels to each
 
 
 def main() -> None:
-    with chdir(ROOT):  # the report shows the path that it was given
-        model = cf.aggregate("examples/tickets.csv", "examples/tickets-checked.csv", keep="text")
-    with TemporaryDirectory() as folder:
-        page, shot = Path(folder, "report.html"), Path(folder, "shot.png")
+    folder = ROOT / "examples"
+    model = cf.aggregate(folder / "tickets.csv", folder / "tickets-checked.csv", keep="text")
+    with TemporaryDirectory() as scratch:
+        page, shot = Path(scratch, "report.html"), Path(scratch, "shot.png")
         cf.write_report(model, page, title="Label quality: tickets.csv")
         window = f"--window-size={WIDTH},{HEIGHT}", f"--force-device-scale-factor={SCALE}"
         headless = "--headless", "--no-sandbox", "--hide-scrollbars"
         subprocess.run(["chromium", *headless, *window, f"--screenshot={shot}", page], check=True)
         with Image.open(shot) as picture:
-            small = picture.convert("RGB").quantize()  # to a palette, which takes half the bytes
+            # A palette takes half the bytes, and this way of choosing one keeps the pale greys.
+            small = picture.convert("RGB").quantize(method=Image.Quantize.MEDIANCUT)
             small.save(ROOT / "docs" / "report.png", optimize=True)
 
 

@@ -11,6 +11,7 @@ from bench.numpy_em import NumpyDawidSkene
 from bench.timing import best_time, peak_bytes, seconds
 from crowdfast._engine import passes
 from crowdfast._engine.observations import Observations
+from crowdfast._kernels import builds
 from crowdfast._utils import threads
 
 PLAIN = {"n_iter": 20, "tol": -np.inf, "smoothing": 0, "accelerate": False}
@@ -40,17 +41,18 @@ def one_pass(n_classes: int):
 @pytest.mark.slow
 @pytest.mark.parametrize("ids", ["integer", "text"])
 @pytest.mark.parametrize("n_classes", [2, 8])
-def test_whole_fit(race, n_classes, ids):
+def test_whole_fit(race, report, monkeypatch, n_classes, ids):
     from crowdkit.aggregation import DawidSkene
 
     votes = large(n_classes) if ids == "integer" else with_text_ids(large(n_classes))
-    race(
-        f"Large, whole fit of 20 plain iterations, {n_classes} classes, {ids} ids",
-        lambda: cf.DawidSkene(**PLAIN).fit_predict(votes),
-        "crowd-kit",
-        lambda: DawidSkene(n_iter=20, tol=-np.inf).fit_predict(votes),
-        target=150,
-    )
+    work = f"Large, whole fit of 20 plain iterations, {n_classes} classes, {ids} ids"
+    theirs = best_time(lambda: DawidSkene(n_iter=20, tol=-np.inf).fit_predict(votes), budget=0)
+    race(work, lambda: cf.DawidSkene(**PLAIN).fit_predict(votes), "crowd-kit", theirs, 300)
+    if "avx2" in builds.AVAILABLE:
+        monkeypatch.setattr(builds, "chosen", "avx2")
+        ours = best_time(lambda: cf.DawidSkene(**PLAIN).fit_predict(votes))
+        figure = f"{seconds(ours)}, {theirs / ours:.0f}× faster"
+        report(f"{work}, with AVX2 alone", figure, target="300×", met=theirs >= 300 * ours)
 
 
 @pytest.mark.parametrize(("n_classes", "target"), [(2, 4), (8, 7)])
@@ -62,7 +64,9 @@ def test_one_pass(race, report, n_classes, target):
         work = f"Large, one pass, {n_classes} classes"
         time = race(work, ours, "SciPy", lambda: baseline.one_pass(*parameters), target)
         reading = best_time(lambda: batch.compact.sum(_read))
-    report(work, f"{time / reading:.1f} times as long", f"only reading it: {seconds(reading)}")
+    figure, most = f"{time / reading:.1f} times as long", 5 if n_classes == 2 else 10
+    rival = f"only reading it: {seconds(reading)}"
+    report(work, figure, rival, f"{most} times", met=time <= most * reading)
 
 
 def _read(rows) -> int:

@@ -26,7 +26,8 @@ from crowdkit import aggregation as crowdkit
 
 import crowdfast as cf
 from bench import kind_crowds
-from bench.numpy_em import NumpyDawidSkene, NumpyOneCoin, numpy_majority
+from bench.bench_default import numpy_labels
+from bench.numpy_em import NumpyDawidSkene, NumpyOneCoin
 from bench.numpy_mace_glad import NumpyGLAD, NumpyMACE
 from bench.timing import best_time, forget, peak_bytes, seconds
 from bench.tournaments import Tournament
@@ -36,13 +37,13 @@ PLAIN = {"n_iter": N_ITER, "tol": -np.inf, "accelerate": False}
 Time = partial(best_time, budget=0.25)
 
 
-def iterated(baseline: Any) -> Callable[[pd.DataFrame], pd.DataFrame]:
-    return lambda votes: baseline(votes).fit(N_ITER).probas
+def iterated(baseline: Any) -> Callable[[pd.DataFrame], pd.Series]:
+    return lambda votes: labels_of(baseline(votes).fit(N_ITER).probas)
 
 
 #: Our model, the NumPy version, and crowd-kit's with the most votes that it is given by default.
 MODELS: dict[str, tuple[Any, Any, Any, float]] = {
-    "majority": (cf.MajorityVote, numpy_majority, crowdkit.MajorityVote, 1e7),
+    "majority": (cf.MajorityVote, numpy_labels, crowdkit.MajorityVote, 1e7),
     "dawid-skene": (
         partial(cf.DawidSkene, **PLAIN),
         iterated(NumpyDawidSkene),
@@ -133,9 +134,9 @@ def rivals(name: str, votes: pd.DataFrame, ours: float, all_peers: bool) -> list
     """Return the times of NumPy and crowd-kit, and how many times faster we are."""
     _, baseline, peer, most = MODELS[name]
     small = len(votes) * votes["label"].nunique() <= 3 * most
-    dense = len(votes) * votes["label"].nunique() <= 2e9  # the baselines hold tasks × classes
+    fits = name == "majority" or len(votes) * votes["label"].nunique() <= 2e9  # tasks × classes
     calls = [
-        baseline and dense and (lambda: labels_of(baseline(votes))),
+        baseline and fits and (lambda: baseline(votes)),
         peer and (all_peers or small) and (lambda: peer().fit_predict(votes)),
     ]
     return [beside(call, ours) if call else "" for call in calls]

@@ -14,8 +14,8 @@ ROOT = Path(__file__).parents[1]
         ("import crowdfast", "numpy"),
         ("from crowdfast._cli import app; app(['--help'], standalone_mode=False)", "numpy"),
         (
-            "import crowdfast as cf; cf.aggregate(cf.simulate().votes).labels_",
-            "sklearn dask matplotlib",
+            "import crowdfast as cf; print(cf.aggregate(cf.simulate().votes))",
+            "scipy sklearn dask matplotlib",
         ),
     ],
 )

@@ -11,7 +11,6 @@ import pandas as pd
 
 from crowdfast._components.consensus import dependence
 from crowdfast._components.consensus.stages import Job, Known
-from crowdfast._components.ordinal.levels import OrdinalParameters
 from crowdfast._components.sampling import thinned
 from crowdfast._diagnostics.standings import Calibrated, standings
 from crowdfast._engine.driver import Stopping
@@ -32,7 +31,7 @@ def calibrated(result: FitResult) -> Calibrated | None:
 
 def judges_itself(result: FitResult) -> bool:
     """Return whether this is the default model of its kind of answer."""
-    return isinstance(result.parameters, Calibrated | OrdinalParameters)
+    return isinstance(result.parameters, Calibrated) or result.parameters.raters is not None
 
 
 def default_fit(result: FitResult) -> FitResult:

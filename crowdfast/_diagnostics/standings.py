@@ -11,11 +11,9 @@ import pandas as pd
 
 from crowdfast._components.consensus.many_classes import ManyClassParameters
 from crowdfast._components.consensus.parameters import ConsensusParameters
-from crowdfast._components.ordinal.levels import OrdinalParameters
 from crowdfast._components.shares import ShareParameters
 from crowdfast._data.matching import as_index, locate
 from crowdfast._diagnostics.audits.intervals import standard_errors, wilson
-from crowdfast._diagnostics.rater_table import rater_flags
 from crowdfast._diagnostics.wording import count_flagged
 from crowdfast._diagnostics.worker_errors import copy_rates
 from crowdfast._engine.result import FitResult
@@ -165,8 +163,10 @@ class Standings:
     @cached_property
     def flags(self) -> Offsets:
         """Each worker's place in FLAGS, or -1."""
-        if isinstance(self._parameters, OrdinalParameters):  # a harsh rater is seldom on the level
-            return rater_flags(self._parameters.readings.scorer.raters)
+        if self._parameters.raters is not None:  # a harsh rater is seldom on the level
+            from crowdfast._diagnostics.rater_table import rater_flags  # SciPy is slow to import
+
+            return rater_flags(self._parameters.raters)
         skill, error = self.skill
         upper_quartile = np.quantile(skill, 0.75, weights=self.worth + 1e-9, method="inverted_cdf")
         good = min(upper_quartile, _GOOD_SKILL)
@@ -195,7 +195,7 @@ class Standings:
     @cached_property
     def weak(self) -> Flags:
         """Who has no flag, but surely errs more than is usual, and by a good deal."""
-        if isinstance(self._parameters, OrdinalParameters):
+        if self._parameters.raters is not None:
             return np.zeros(len(self.accuracy), bool)
         own, usual = self.accuracy, self.usual
         much = ((1 - own) * usual > _WEAK * (1 - usual) * own) & (own < usual - _LEAST_GAP)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from crowdfast._components.ordinal.levels import OrdinalParameters
 from crowdfast._diagnostics.audits.gold_sample import random_gold
 from crowdfast._diagnostics.default_model import (
     AT_CHANCE,
@@ -20,7 +19,6 @@ from crowdfast._diagnostics.default_model import (
 from crowdfast._diagnostics.labels.accuracy import LEVEL, label_accuracy
 from crowdfast._diagnostics.labels.class_rates import rates
 from crowdfast._diagnostics.labels.evidence import Evidence, evidence
-from crowdfast._diagnostics.rater_table import rater_lines
 from crowdfast._diagnostics.revisited import Revisited
 from crowdfast._diagnostics.standings import standings
 from crowdfast._diagnostics.wording import distinct
@@ -107,8 +105,10 @@ def _workers(result: FitResult) -> Iterator[str]:
     if not measurable(result):
         yield UNCHECKED
         return
-    if isinstance(result.parameters, OrdinalParameters):
-        yield from rater_lines(result.parameters.readings.scorer.raters, result.workers)
+    if result.parameters.raters is not None:
+        from crowdfast._diagnostics.rater_table import rater_lines  # SciPy is slow to import
+
+        yield from rater_lines(result.parameters.raters, result.workers)
         return
     accuracy = np.average(standing.accuracy, weights=standing.n_votes)
     n_flagged = np.count_nonzero(standing.flags >= 0)

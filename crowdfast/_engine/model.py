@@ -128,6 +128,11 @@ class Parameters:
         crowd = crowd_table(statistics.cells, statistics.counts)
         return Parameters(annotators, prevalence, statistics.leaders, crowd)
 
+    @property
+    def raters(self) -> Any:
+        """How each worker reads the scale, if the classes are ordered levels."""
+        return None
+
     def heard(self, batch: Batch) -> Batch:
         """Return a batch with what each follower heard. Its new workers follow nobody."""
         strangers = np.full(batch.cells.n_workers - len(self.leaders), -1, np.int32)

@@ -63,8 +63,15 @@ def as_text(array: Any) -> Any:
     if not pa.types.is_floating(kind):
         return pa.chunked_array([[*map(cell_text, array.to_pylist())]], TEXT)
     coded = array.cast(pa.float64()).combine_chunks().dictionary_encode()
-    texts = pa.array([*map(cell_text, coded.dictionary.to_pylist())], TEXT)
-    return pa.chunked_array([texts.take(coded.indices)])
+    return pa.chunked_array([_float_texts(np.asarray(coded.dictionary)).take(coded.indices)])
+
+
+def _float_texts(numbers: Any) -> pa.Array:
+    """Return each `cell_text`. Where neither has an exponent, Arrow's is the same and faster."""
+    sizes, texts = np.abs(numbers), pa.array(numbers, pa.float64()).cast(TEXT)
+    others = ~((sizes >= 1e-4) & (sizes < 1e10))
+    spelled = pa.array([*map(cell_text, numbers[others].tolist())], TEXT)
+    return pc.replace_with_mask(texts, others, spelled)
 
 
 def end_to_end(arrays: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
@@ -79,6 +86,8 @@ def texts_of(values: pd.Index) -> pa.Array:
     if values.dtype.kind in "biu" or values.inferred_type == "string":
         array = pa.array(values)
         return (array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array).cast(TEXT)
+    if values.dtype == np.float64:
+        return _float_texts(values.to_numpy())
     return pa.array([*map(cell_text, values.tolist())], TEXT)
 
 

@@ -4,6 +4,7 @@ import csv
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -178,3 +179,12 @@ def test_damaged_samples_never_crash(samples, data):
         assert len(cf.read_votes("votes"))
     except cf.InputError as error:
         assert "votes" in str(error)
+
+
+def test_stored_floats_are_spelled_as_python_spells_them():
+    from crowdfast._io.text import cell_text, texts_of
+
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=5000) * 10.0 ** rng.integers(-8, 20, 5000)
+    numbers = [*numbers, *numbers.round(), *numbers.round(2), -0.0, 1e-4, 1e10, np.inf, np.nan]
+    assert texts_of(pd.Index(numbers)).to_pylist() == [cell_text(float(x)) for x in numbers]

@@ -106,6 +106,10 @@ class OrdinalParameters(Parameters):
 
     readings: Readings
 
+    @property
+    def raters(self) -> Any:
+        return self.readings.scorer.raters
+
     def infer(self, batch: Batch) -> Any:
         return self.readings.blend(batch)[0]
 

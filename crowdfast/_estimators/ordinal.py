@@ -71,8 +71,8 @@ class Ordinal(Aggregator):
     >>> model = cf.Ordinal().fit(stars)
     >>> model.labels_.tolist()
     [2, 3, 4, 3, 2, 4]
-    >>> model.worker_table()["bias"].round().tolist()
-    [-1.0, 0.0, 1.0]
+    >>> model.worker_table()["bias"].round().astype(int).tolist()
+    [-1, 0, 1]
     """
 
     saved_as: ClassVar[Format] = ORDINAL_FIT

@@ -236,3 +236,9 @@ def test_bad_parameters_are_named(call, message):
 def test_the_kernel_checks_its_shapes():
     with pytest.raises(ValueError, match="does not match"):
         _efficiency.efficiency("beta", np.ones((2, 6)), 1e-10, np.empty((1, 2)))
+
+
+def test_a_denormal_rate_has_an_index():
+    assert supervision_index(Panel(0.5, 1e-311)) == pytest.approx(
+        np.sqrt(0.5 * 311 * np.log(10)) / 2
+    )

@@ -226,7 +226,7 @@ def divergence(given_0: ArrayLike, given_1: ArrayLike) -> Floats:
     """Return one report's term in the Jeffreys divergence, from its probability in each class."""
     gap = np.subtract(given_1, given_0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(gap == 0, 0.0, gap * np.log(np.divide(given_1, given_0)))
+        return np.where(gap == 0, 0.0, gap * (np.log(given_1) - np.log(given_0)))
 
 
 def index_of_votes(sensitivity: Numbers, specificity: Numbers, n_votes: Numbers) -> Numbers:

@@ -238,7 +238,7 @@ def test_the_kernel_checks_its_shapes():
         _efficiency.efficiency("beta", np.ones((2, 6)), 1e-10, np.empty((1, 2)))
 
 
-def test_a_denormal_rate_has_an_index():
-    assert supervision_index(Panel(0.5, 1e-311)) == pytest.approx(
-        np.sqrt(0.5 * 311 * np.log(10)) / 2
-    )
+def test_a_voter_who_is_wrong_but_for_a_denormal_chance_is_as_good_as_a_perfect_one():
+    voter = Panel(0.0, 2.2e-311)
+    assert relative_efficiency(voter, 0.1, 1.0) == pytest.approx(1)
+    assert supervision_index(voter) > 10

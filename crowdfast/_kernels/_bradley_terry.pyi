@@ -1,4 +1,4 @@
-from typing_extensions import disjoint_base
+from typing import final
 
 from crowdfast._utils.arrays import Codes, Floats, Integers
 
@@ -13,7 +13,7 @@ def plain_pass(
     residuals: Floats | None,
 ) -> float: ...
 
-@disjoint_base
+@final
 class NoisyPass:
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 Each pass gathers a chunk's parameters, does the maths on whole vectors, and scatters the results.
 """
+cimport cython
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int8_t, int32_t
 
@@ -83,6 +84,8 @@ cdef struct Chunk:
     double term[CHUNK]  # of the log-likelihood
 
 
+@cython.final
+@cython.auto_pickle(False)
 cdef class NoisyPass:
     """A pass of the model with judges, at a posterior with independent parameters.
 

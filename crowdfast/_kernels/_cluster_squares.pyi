@@ -1,4 +1,4 @@
-from typing_extensions import disjoint_base
+from typing import final
 
 from crowdfast._utils.arrays import Codes, Floats, Offsets
 
@@ -16,7 +16,7 @@ def deal(
     rows: Codes,
 ) -> None: ...
 
-@disjoint_base
+@final
 class ClusterSquares:
     def __init__(self, n_items: int) -> None: ...
     def add(self, rows: Codes, starts: Offsets, sums: Floats) -> None: ...

@@ -4,6 +4,7 @@
 come the squares of its total residuals or, if the row is wide enough, their products with every
 item's.
 """
+cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from crowdfast._kernels.vector cimport dot_of  # no-cython-lint: asks for the vector builds
@@ -75,6 +76,8 @@ def deal(
             starts[key[i] + 1] += 1
 
 
+@cython.final
+@cython.auto_pickle(False)
 cdef class ClusterSquares:
     """Squares the clusters of rows that were dealt. It holds one cluster's totals at a time."""
 

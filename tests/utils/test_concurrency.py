@@ -30,7 +30,10 @@ def test_several_threads_can_fit_at_once(eager_threads):
         assert set(pool.map(log_likelihood, range(8))) == {log_likelihood()}
 
 
-def test_ctrl_c_stops_a_fit_and_leaves_no_threads(eager_threads):
+def test_ctrl_c_stops_a_fit_and_leaves_no_threads(eager_threads, request):
+    # A shell starts background jobs with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         cf.DawidSkene(10**9, -np.inf, n_threads=2).fit(VOTES)

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
@@ -246,7 +247,9 @@ def test_saving_pickling_and_searching(supervisor, tmp_path):
     },
 )
 @pytest.mark.filterwarnings("ignore::crowdfast.CrowdfastWarning")
-def test_scikit_learn_conventions(estimator, check):
+def test_scikit_learn_conventions(estimator, check, request):
+    if sklearn.__version__.startswith("1.6.") and "weight_equivalence" in request.node.name:
+        pytest.skip("this version's check gives its two fits different binary labels")
     check(estimator)
 
 

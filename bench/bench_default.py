@@ -8,6 +8,7 @@ import pytest
 
 import crowdfast as cf
 from bench.bench_aggregation import PLAIN, large, with_text_ids
+from bench.numpy_em import numpy_labels
 from bench.timing import best_time, peak_bytes, seconds
 
 #: Tasks, workers, classes, and votes on each task.
@@ -85,20 +86,6 @@ def test_majority(race, report, n_votes, n_classes):
     ours = race(work, lambda: cf.MajorityVote().fit_predict(votes), "crowd-kit", theirs, 10)
     plain = best_time(lambda: numpy_labels(votes), budget=0.2)
     report(work, f"{plain / ours:.1f}× faster", f"NumPy: {seconds(plain)}", "1×", ours <= plain)
-
-
-def numpy_labels(votes: pd.DataFrame) -> pd.Series:
-    """Tally in a table where that is small, and otherwise by sorting."""
-    (task, tasks), (label, classes) = pd.factorize(votes["task"]), pd.factorize(votes["label"])
-    keys, size = task * len(classes) + label, len(tasks) * len(classes)
-    if size <= 20 * len(keys):
-        best = np.bincount(keys, minlength=size).reshape(len(tasks), -1).argmax(axis=1)
-    else:
-        keys, tallies = np.unique(keys, return_counts=True)
-        task, label = np.divmod(keys, len(classes))
-        starts = np.searchsorted(task, np.arange(len(tasks)))
-        best = np.maximum.reduceat(tallies * len(classes) + label, starts) % len(classes)
-    return pd.Series(classes[best], tasks)
 
 
 def at_most(report, work: str, ours: float, rival: str, theirs: float, times: float) -> None:

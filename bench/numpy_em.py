@@ -105,14 +105,15 @@ class NumpyOneCoin(NumpyDawidSkene):
         )
 
 
-def numpy_majority(votes: pd.DataFrame) -> pd.DataFrame:
-    """Return each task's vote shares, with the workers' skills that crowd-kit and we also find."""
-    task, tasks = pd.factorize(votes["task"])
-    worker, _ = pd.factorize(votes["worker"])
-    label, classes = pd.factorize(votes["label"], sort=True)
-    tallies = np.bincount(task * len(classes) + label, minlength=len(tasks) * len(classes))
-    tallies = tallies.reshape(-1, len(classes))
-    shares = pd.DataFrame(tallies / (tallies @ np.ones(len(classes)))[:, None], tasks, classes)
-    right = tallies.argmax(axis=1).take(task) == label
-    shares.attrs["skills"] = np.bincount(worker, right) / np.bincount(worker)
-    return shares
+def numpy_labels(votes: pd.DataFrame) -> pd.Series:
+    """Return majority labels, tallied in a table where that is small, and otherwise by sorting."""
+    (task, tasks), (label, classes) = pd.factorize(votes["task"]), pd.factorize(votes["label"])
+    keys, size = task * len(classes) + label, len(tasks) * len(classes)
+    if size <= 20 * len(keys):
+        best = np.bincount(keys, minlength=size).reshape(len(tasks), -1).argmax(axis=1)
+    else:
+        keys, tallies = np.unique(keys, return_counts=True)
+        task, label = np.divmod(keys, len(classes))
+        starts = np.searchsorted(task, np.arange(len(tasks)))
+        best = np.maximum.reduceat(tallies * len(classes) + label, starts) % len(classes)
+    return pd.Series(classes[best], tasks)

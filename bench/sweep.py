@@ -26,8 +26,7 @@ from crowdkit import aggregation as crowdkit
 
 import crowdfast as cf
 from bench import kind_crowds
-from bench.bench_default import numpy_labels
-from bench.numpy_em import NumpyDawidSkene, NumpyOneCoin
+from bench.numpy_em import NumpyDawidSkene, NumpyOneCoin, numpy_labels
 from bench.numpy_mace_glad import NumpyGLAD, NumpyMACE
 from bench.timing import best_time, forget, peak_bytes, seconds
 from bench.tournaments import Tournament

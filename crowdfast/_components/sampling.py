@@ -8,13 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from crowdfast._engine.backend import Backend
-from crowdfast._engine.rows import Rows, end_to_end
-from crowdfast._kernels import _rows
+from crowdfast._engine.rows import GOLDEN, Rows, end_to_end, hashes
 from crowdfast._utils.arrays import Floats, Offsets
 
 _BUCKETS = 4096  # the fewest that tasks are hashed into
 _CHOSEN = 256  # the fewest of those that a sample takes
-_GOLDEN = 0.6180339887498949  # its multiples spread evenly over 0 to 1
 
 
 def thinned(tasks: Backend[Rows], share: float, draw: int = 0) -> Rows:
@@ -29,7 +27,7 @@ def thinned(tasks: Backend[Rows], share: float, draw: int = 0) -> Rows:
     n_buckets = 1 << int(np.ceil(np.log2(max(_BUCKETS, _CHOSEN / share))))
     sizes = tasks.sum(_bucket_sizes, n_buckets, draw)
     chances = np.minimum(1, share * np.maximum(1, sizes / (2 * sizes.mean() + 4)))
-    chosen = np.arange(n_buckets) * _GOLDEN % 1 < chances
+    chosen = np.arange(n_buckets) * GOLDEN % 1 < chances
     return joined(tasks.sum(_chosen, chosen * share / chances, draw))
 
 
@@ -54,13 +52,6 @@ def joined(parts: Sequence[Rows]) -> Rows:
 def repeats(rows: Rows) -> Floats:
     """Return how many tasks each row stands for."""
     return np.ones(len(rows)) if rows.weights is None else rows.weights
-
-
-def hashes(rows: Rows) -> Offsets:
-    """Return a hash of each row's votes and gold."""
-    keys = np.zeros(len(rows), np.int64) if rows.gold is None else rows.gold + np.int64(1)
-    _rows.hash_patterns(rows.offsets, rows.cells, keys)
-    return keys
 
 
 def _listed(rows: Rows) -> list[Rows]:

@@ -15,6 +15,8 @@ from crowdfast._data.numbering import number_integers
 from crowdfast._kernels import _rows
 from crowdfast._utils.arrays import Codes, Floats, Offsets
 
+#: Its multiples spread evenly over 0 to 1, and cannot fall in with a period of the input.
+GOLDEN = 0.6180339887498949
 _SAMPLE = 1 << 14  # rows looked at to judge whether patterns of votes recur
 
 
@@ -96,9 +98,8 @@ def recoded(rows: Rows, mapping: Codes, n_cells: int) -> Rows:
 
 def sampled(rows: Rows, step: int) -> Rows:
     """Return one row in every `step`, and up to as many again with gold."""
-    # Strides of the golden ratio spread evenly, and cannot fall in with a period of the input.
     size, chosen = -(-len(rows) // step), np.zeros(len(rows), bool)
-    chosen[(np.arange(size) * 0.6180339887498949 % 1 * len(rows)).astype(np.intp)] = True
+    chosen[(np.arange(size) * GOLDEN % 1 * len(rows)).astype(np.intp)] = True
     if rows.gold is not None and size:
         known = np.flatnonzero(rows.gold >= 0)
         chosen[known[:: 1 + len(known) // size]] = True
@@ -112,7 +113,7 @@ def compacted(rows: Rows) -> Rows:
     Tasks with the same votes become one weighted row, where that is common. Rows are ordered by
     length, so that the processor can predict where each ends. Empty rows without gold are dropped.
     """
-    if len(rows) <= _SAMPLE or np.mean(np.diff(np.sort(_hashes(rows[:_SAMPLE]))) == 0) > 0.02:
+    if len(rows) <= _SAMPLE or np.mean(np.diff(np.sort(hashes(rows[:_SAMPLE]))) == 0) > 0.02:
         rows = _collapsed(rows)
     lengths = np.diff(rows.offsets)
     if not len(rows) or lengths.min() == lengths.max() > 0:
@@ -125,16 +126,16 @@ def compacted(rows: Rows) -> Rows:
     return rows.take(order)
 
 
-def _hashes(rows: Rows) -> Offsets:
+def hashes(rows: Rows) -> Offsets:
     """Return a 64-bit hash of each row's votes and gold."""
-    keys = np.zeros(len(rows), np.int64) if rows.gold is None else rows.gold.astype(np.int64)
+    keys = np.zeros(len(rows), np.int64) if rows.gold is None else rows.gold + np.int64(1)
     _rows.hash_patterns(rows.offsets, rows.cells, keys)
     return keys
 
 
 def _collapsed(rows: Rows) -> Rows:
     """Keep one row of each pattern, in an order that the input's order does not affect."""
-    pattern, distinct = number_integers(_hashes(rows))
+    pattern, distinct = number_integers(hashes(rows))
     chosen = np.empty(len(distinct), np.int32)
     chosen[pattern] = np.arange(len(rows), dtype=np.int32)
     kept = rows.take(chosen)

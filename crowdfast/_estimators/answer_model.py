@@ -16,7 +16,7 @@ from crowdfast._engine.driver import N_ITER, TOL, Stopping
 from crowdfast._engine.em import Convergence
 from crowdfast._engine.fingerprints import refuse_absorbed
 from crowdfast._engine.store import VoteStore
-from crowdfast._estimators.estimator import Configurable, Estimator
+from crowdfast._estimators.estimator import Configurable, Iterated
 from crowdfast._utils import threads
 from crowdfast._utils.errors import warn
 from crowdfast._votes import Votes
@@ -28,7 +28,7 @@ _ROWS = 6  # tasks that a notebook shows
 
 
 @dataclass(eq=False)
-class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Generic[Model, Part]):
+class AnswerModel(Iterated[AnswerResult[Model, Part]], Configurable, ABC, Generic[Model, Part]):
     """A subclass is a dataclass of settings, and says how to read, learn and infer."""
 
     n_iter: int = field(default=N_ITER, kw_only=True)
@@ -159,21 +159,6 @@ class AnswerModel(Estimator[AnswerResult[Model, Part]], Configurable, ABC, Gener
         """Return how many more audited tasks make every interval this narrow; None if none do."""
         with threads.limit(self.n_threads):
             return self._auditor().audits_needed(width, by, level)
-
-    @property
-    def n_iter_(self) -> int:
-        """The passes that the last fit made in its last stage."""
-        return len(self.result_.convergence.history)
-
-    @property
-    def converged_(self) -> bool:
-        """Whether the last fit met its tolerance."""
-        return self.result_.convergence.converged
-
-    @property
-    def loss_history_(self) -> list[float]:
-        """The objective for each vote, priors included, after each pass. It never falls."""
-        return list(self.result_.convergence.history)
 
     def __str__(self) -> str:
         return self._summary() if self._result else repr(self)

@@ -6,28 +6,13 @@ import pandas as pd
 
 from crowdfast._diagnostics import worker_errors
 from crowdfast._engine.result import FitResult
-from crowdfast._estimators.estimator import Estimator
+from crowdfast._estimators.estimator import Iterated
 
 
-class CrowdModel(Estimator[FitResult]):
+class CrowdModel(Iterated[FitResult]):
     """An estimator with an annotator model."""
 
     n_threads: int | None
-
-    @property
-    def n_iter_(self) -> int:
-        """The passes that the last fit made."""
-        return len(self.result_.convergence.history)
-
-    @property
-    def converged_(self) -> bool:
-        """Whether the last fit met its tolerance."""
-        return self.result_.convergence.converged
-
-    @property
-    def loss_history_(self) -> list[float]:
-        """The objective for each vote, priors included, after each pass. It never falls."""
-        return list(self.result_.convergence.history)
 
     @property
     def log_likelihood_(self) -> float:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
+from crowdfast._engine.em import Convergence
 from crowdfast._utils.errors import InputError, NotFittedError
 
 
@@ -26,7 +27,15 @@ class Format(Protocol):
     def read(self, stored: Any, sizes: dict[str, int]) -> Any: ...
 
 
+class IteratedResult(Result, Protocol):
+    """A result that also knows how its fit went."""
+
+    @property
+    def convergence(self) -> Convergence: ...
+
+
 R = TypeVar("R", bound=Result)
+IR = TypeVar("IR", bound=IteratedResult)
 
 
 class Estimator(Generic[R]):
@@ -73,6 +82,25 @@ class Estimator(Generic[R]):
     def _settings(self) -> dict[str, Any]:
         """Return the settings for a result. How many threads suit is no fact about a model."""
         return {name: getattr(self, name) for name in _names(self) if name != "n_threads"}
+
+
+class Iterated(Estimator[IR]):
+    """An estimator whose fit makes passes until it converges."""
+
+    @property
+    def n_iter_(self) -> int:
+        """The passes that the last fit made, in its last stage if it has several."""
+        return len(self.result_.convergence.history)
+
+    @property
+    def converged_(self) -> bool:
+        """Whether the last fit met its tolerance."""
+        return self.result_.convergence.converged
+
+    @property
+    def loss_history_(self) -> list[float]:
+        """The objective for each vote, priors included, after each pass. It never falls."""
+        return list(self.result_.convergence.history)
 
 
 class Configurable:

@@ -11,10 +11,10 @@ from crowdfast._components.consensus.correction import FOLDS, Correction
 from crowdfast._components.consensus.fairness import GoldCheck, find_problem, right_votes
 from crowdfast._components.consensus.fitting import Fitting
 from crowdfast._components.consensus.parameters import calibration
-from crowdfast._components.sampling import gold_rows, hashes
+from crowdfast._components.sampling import gold_rows
 from crowdfast._data.cells import Cells
 from crowdfast._engine.batch import Batch
-from crowdfast._engine.rows import Rows
+from crowdfast._engine.rows import Rows, hashes
 from crowdfast._utils.arrays import Codes, Flags, Floats
 
 _MOST_ENTRIES = 50_000  # tasks × classes that calibrate, which is plenty. The rest still teach EM

@@ -74,12 +74,9 @@ class ManyClassParameters(Parameters):
         return Sources(self.leaders, self.say, self.merges)
 
     def infer(self, batch: Batch) -> Any:
-        return batch.tasks.collect(_infer, *self.tables(batch.cells))[0]
-
-    def tables(self, cells: Cells) -> tuple[Merger, EntryBlend, Floats]:
-        """Return what a pass over these cells needs."""
-        by_worker = self.by_worker.take(np.arange(cells.n_workers), axis=0, mode="clip")
-        return self.sources.merger(cells), self.blend, by_worker
+        by_worker = self.by_worker.take(np.arange(batch.cells.n_workers), axis=0, mode="clip")
+        merger = self.sources.merger(batch.cells)
+        return batch.tasks.collect(_infer, merger, self.blend, by_worker)[0]
 
 
 def fit_many_classes(job: Job, last: ManyClassParameters | ConsensusParameters | None) -> Fit:
@@ -102,7 +99,7 @@ def fit_many_classes(job: Job, last: ManyClassParameters | ConsensusParameters |
         blend = blend.updated(rows, by_worker[:-1])
         check = replace(check, n_fair=check.n_fair + len(fair))
 
-    del merger
+    del merger  # it has a number a cell, and the next pass needs the most memory
     posterior, (counts, totals) = tasks.collect(_count, batch.cells.label, blend, by_worker[:-1])
     cells = batch.cells
     if len(earlier.cells):
